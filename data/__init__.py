@@ -1,0 +1,1 @@
+"""Example datasets; README.md credits their authors."""

@@ -1,0 +1,1 @@
+"""The method: arrays in, arrays out. Nothing here reads a file or a store."""

@@ -1,0 +1,1 @@
+"""Exact nearest-neighbour search. `searcher.Searcher` is the way in."""

@@ -1,0 +1,1 @@
+"""The SQLite store: loads and saves engine objects."""
