@@ -1,0 +1,189 @@
+"""Rows of results as TSV, CSV or JSON, and the files that they go to."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import stat
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from json.encoder import encode_basestring
+from pathlib import Path
+from typing import Any, TextIO
+
+from pebls.errors import ConflictError, OutputError, SettingError
+
+FORMATS = ("table", "tsv", "csv", "json", "jsonl")
+_ENDINGS = {".txt": "table", ".tab": "tsv", ".ndjson": "jsonl"}
+_ENDINGS |= {f".{name}": name for name in FORMATS[1:]}
+_FORMULA_SIGNS = "=+-@\t\r\uff1d\uff0b\uff0d\uff20"
+_HARMLESS = r"[-+]|[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+
+
+def format_of(path: str | Path) -> str:
+    ending = Path(path).suffix.lower()
+    if ending not in _ENDINGS:
+        raise SettingError(
+            f"{path}: its ending names no format; end it in .tsv, .csv, .json or .jsonl, "
+            "or pass --format"
+        )
+    return _ENDINGS[ending]
+
+
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet would run the cell. Numbers and a lone + or - are safe."""
+    starts = {text[:1], text.lstrip()[:1]} - {""}
+    return any(sign in _FORMULA_SIGNS for sign in starts) and not re.fullmatch(_HARMLESS, text)
+
+
+def quote_cell(text: str, delimiter: str) -> str:
+    if delimiter in text or '"' in text or "\n" in text or "\r" in text:
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, bytes):
+        return value.hex()
+    return "" if value is None or value != value else str(value)
+
+
+def _tsv_cell(value: object) -> str:
+    return quote_cell(_plain(value), "\t")
+
+
+def _csv_cell(value: object) -> str:
+    text = _plain(value)
+    if isinstance(value, str) and is_formula(text):
+        text = f"'{text}"
+    # Spreadsheets in much of Europe split at semicolons, which could start a new cell.
+    return quote_cell(text, ";" if ";" in text else "\t" if "\t" in text else ",")
+
+
+def _json_cell(value: object) -> str:
+    if isinstance(value, str | bytes):
+        return encode_basestring(_plain(value))
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return "null"
+    return _plain(value)
+
+
+_CELLS = {"tsv": _tsv_cell, "csv": _csv_cell, "json": _json_cell, "jsonl": _json_cell}
+
+
+def _written(values: Sequence[Any], cell: Callable[[object], str]) -> Iterable[str]:
+    """A column as text. Plain text passes as it is, and a repeated value is written once."""
+    kinds = set(map(type, values))
+    if kinds == {int}:
+        return map(str, values)
+    if len(kinds - {type(None)}) > 1:
+        return map(cell, values)
+    repeats = 2 * len(set(values[:1000])) <= len(values[:1000])
+    if kinds == {str} and cell is _json_cell and not repeats:
+        return map(encode_basestring, values)
+    if kinds == {str} and cell is not _json_cell:
+        joined = "".join(values)
+        signs = '\t"\n\r' if cell is _tsv_cell else f',;"\n{_FORMULA_SIGNS}'
+        if not any(sign in joined for sign in signs):
+            return values
+    if kinds == {float} and not repeats and math.isfinite(sum(values)):
+        return map(repr, values)
+    return map({value: cell(value) for value in set(values)}.__getitem__, values)
+
+
+def write_rows(
+    stream: TextIO,
+    format: str,
+    columns: Sequence[str],
+    batches: Iterable[Sequence[Sequence[object]]],
+) -> int:
+    """Write batches of rows as they come, and return how many rows there were.
+
+    TSV and CSV quote a cell as RFC 4180 does. None and NaN are empty or null, bytes hexadecimal.
+    Nothing is written until the first batch is ready, so an early failure leaves no header.
+    """
+    if format not in _CELLS:
+        raise SettingError(f"--format {format}: give one of {', '.join(FORMATS)}")
+    cell, delimiter = _CELLS[format], "\t" if format == "tsv" else ","
+    join: Callable[[tuple[str, ...]], str] = delimiter.join
+    start, between, end = delimiter.join(map(cell, columns)) + "\n", "", ""
+    if cell is _json_cell:
+        keys = (encode_basestring(name).replace("%", "%%") for name in columns)
+        join = ("{" + ", ".join(f"{key}: %s" for key in keys) + "}").__mod__
+        start, between, end = ("[\n", ",\n", "\n]\n") if format == "json" else ("", "", "")
+    count = 0
+    for batch in filter(len, batches):
+        texts = [_written([row[index] for row in batch], cell) for index in range(len(columns))]
+        if len(columns) == 1:
+            texts = [[text or '""' for text in texts[0]]]
+        lines = (between or "\n").join(map(join, zip(*texts, strict=True)))
+        stream.write((between if count else start) + lines + ("" if between else "\n"))
+        count += len(batch)
+    stream.write(end if count else "[]\n" if format == "json" else start)
+    return count
+
+
+@contextmanager
+def output_file(
+    path: str | Path, *, replace: bool = False, protect: Sequence[Path] = ()
+) -> Iterator[TextIO]:
+    """A stream whose text appears at `path` whole or not at all. Devices and pipes get it live."""
+    path = Path(path)
+    try:
+        for kept in protect:
+            if _same_file(path, Path(kept)):
+                raise ConflictError(f"{path}: is the store or an input; write to another file")
+        if path.is_dir():
+            raise OutputError(f"{path}: is a folder; name a file in it")
+        if _is_stream(path):
+            with path.open("a", encoding="utf-8", newline="") as stream:
+                yield stream
+        else:
+            with _atomic(path, replace) as stream:
+                yield stream
+    except BrokenPipeError:
+        raise
+    except FileNotFoundError:
+        raise OutputError(f"{path}: its folder does not exist; make it first") from None
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written: {error.strerror or error}") from None
+
+
+def _same_file(path: Path, kept: Path) -> bool:
+    if path.exists() and kept.exists():
+        return path.is_file() and path.samefile(kept)
+    return os.path.realpath(path) == os.path.realpath(kept)
+
+
+def _is_stream(path: Path) -> bool:
+    """/dev/stdout may lead to a file that the shell opened, which must not be swapped."""
+    standard = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+", str(path))
+    return bool(standard) or (path.exists() and not path.is_file())
+
+
+@contextmanager
+def _atomic(path: Path, replace: bool) -> Iterator[TextIO]:
+    target = Path(os.path.realpath(path))
+
+    def check_free() -> None:
+        if target.exists() and not replace:
+            raise ConflictError(f"{path}: already exists; pass --replace to overwrite it")
+
+    check_free()
+    if target.exists() and not os.access(target, os.W_OK):
+        raise OutputError(f"{path}: is read-only; write to another file")
+    partial = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}.partial")
+    try:
+        with partial.open("x", encoding="utf-8", newline="") as stream:
+            if target.exists():
+                partial.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        check_free()
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
