@@ -1,0 +1,128 @@
+"""Search and vote together: encoded queries in, classes out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pebls.engine.encoding import Encoded
+from pebls.engine.records import Floats, Ints
+from pebls.engine.search.copies import first_copies
+from pebls.engine.search.searcher import Searcher
+from pebls.engine.search.space import Candidates, Points, Space
+from pebls.engine.threads import Progress, map_chunks, silent
+from pebls.engine.voting import Ballot, Neighbours, vote, voters
+from pebls.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """For each query: its class, that class's share of the votes, and the nearest distance.
+
+    `probabilities` has shape (n_queries, n_classes), or no columns if it was not asked for.
+    """
+
+    classes: Ints
+    confidence: Floats
+    distance: Floats
+    probabilities: Floats
+
+    @classmethod
+    def blank(cls, n_queries: int, n_probabilities: int) -> Verdicts:
+        zeros = np.zeros
+        return cls(
+            zeros(n_queries, np.int32),
+            zeros(n_queries),
+            zeros(n_queries),
+            zeros((n_queries, n_probabilities)),
+        )
+
+    def fill(self, rows: Ints, ballot: Ballot) -> None:
+        shares = ballot.probabilities
+        self.classes[rows], self.distance[rows] = ballot.winners, ballot.nearest
+        self.confidence[rows] = shares[np.arange(len(rows)), ballot.winners]
+        if self.probabilities.size:
+            self.probabilities[rows] = shares
+
+
+class Classifier:
+    """Exemplars ready to be searched. Those alike in features, weight and class form one *kind*."""
+
+    def __init__(self, space: Space, exemplars: Points, weights: Floats, labels: Ints) -> None:
+        first = first_copies(*exemplars, weights, labels)
+        leading = first == np.arange(len(first))
+        leaders = np.flatnonzero(leading)
+        self.space = space
+        self.kind_of = (np.cumsum(leading) - 1)[first]
+        self.copies = np.bincount(self.kind_of)
+        self.labels = labels[leaders]
+        self.searcher = Searcher(space, exemplars.take(leaders), weights[leaders])
+
+    def neighbours(self, found: Candidates) -> Neighbours:
+        kinds = found.exemplars
+        return Neighbours(found.queries, found.scores, self.labels[kinds], self.copies[kinds])
+
+    def search(
+        self,
+        queries: Encoded,
+        k: int,
+        receive: Callable[[Candidates], None],
+        progress: Progress = silent,
+    ) -> None:
+        """Hand `receive` the k nearest kinds of every query, in pieces and from several threads."""
+        plan = self.searcher.plan(len(queries), k)
+
+        def work(chunk: slice) -> None:
+            for found in plan.nearest(self.space.points(queries[chunk])):
+                receive(found._replace(rows=found.rows + chunk.start))
+
+        for chunk, _ in map_chunks(work, len(queries), plan.chunk):
+            progress("Classifying", chunk.stop, len(queries))
+
+    def classify(
+        self,
+        queries: Encoded,
+        class_counts: Ints,
+        settings: Settings,
+        *,
+        probabilities: bool = False,
+        progress: Progress = silent,
+    ) -> Verdicts:
+        verdicts = Verdicts.blank(len(queries), len(class_counts) if probabilities else 0)
+
+        def receive(found: Candidates) -> None:
+            verdicts.fill(found.rows, vote(self.neighbours(found), class_counts, settings))
+
+        self.search(queries, settings.k, receive, progress)
+        return verdicts
+
+    def nearest_exemplars(
+        self, queries: Encoded, settings: Settings, most: int | None = None
+    ) -> list[tuple[Ints, Floats]]:
+        """For each query, the exemplars that would vote and their scores, nearest first.
+
+        Ties are in order of storing. `most` cuts the list short.
+        """
+        members = np.argsort(self.kind_of, kind="stable")
+        ends = np.cumsum(self.copies)
+        answers: dict[int, tuple[Ints, Floats]] = {}
+
+        def receive(found: Candidates) -> None:
+            voting = voters(self.neighbours(found), settings)
+            kinds = found.exemplars[voting]
+            copies = np.minimum(self.copies[kinds], most or len(members))
+            steps = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
+            exemplars = members[np.repeat(ends[kinds] - self.copies[kinds], copies) + steps]
+            scores, owners = (np.repeat(x[voting], copies) for x in (found.scores, found.queries))
+            order = np.lexsort((exemplars, scores, owners))
+            for row, part in zip(
+                found.rows.tolist(),
+                np.split(order, np.cumsum(np.bincount(owners))[:-1]),
+                strict=True,
+            ):
+                answers[row] = exemplars[part[:most]], scores[part[:most]]
+
+        self.search(queries, settings.k, receive)
+        return [answers[row] for row in range(len(queries))]

@@ -1,0 +1,180 @@
+"""Why a prediction was made, and why two instances are as far apart as they are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pebls.engine.instances import Places
+from pebls.engine.model import Model
+from pebls.engine.records import Floats, Ints, Records, Shape
+from pebls.engine.text import cells_at, instance_texts
+from pebls.engine.voting import TIE_RULES, Neighbours, vote, vote_sizes
+
+
+@dataclass(frozen=True)
+class Exemplar:
+    """`residue` is the place in its sequence, from 1, where labels are per position."""
+
+    position: int
+    id: str
+    residue: int | None
+    label: str
+    predictions: int
+    correct: int
+    weight: float
+    features: str
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """An exemplar as one query sees it.
+
+    `costs` holds u * d^r for each feature, and `shares` the same as parts of 1. `raw_distance`
+    is (sum of costs)^(1/r), and `distance` is (weight * sum of costs)^(1/r).
+    """
+
+    exemplar: Exemplar
+    values: tuple[str, ...]
+    costs: list[float]
+    shares: list[float]
+    raw_distance: float
+    distance: float
+    vote: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`votes` gives each class's share. `neighbours` may list only the nearest of `n_voters`."""
+
+    id: str
+    residue: int | None
+    actual: str | None
+    predicted: str
+    confidence: float
+    distance: float
+    settled_by: str
+    votes: dict[str, float]
+    features: tuple[str, ...]
+    values: tuple[str, ...]
+    unseen: tuple[str, ...]
+    n_voters: int
+    neighbours: list[Neighbour]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two instances side by side. A record that is not an exemplar has weight 1."""
+
+    features: tuple[str, ...]
+    values_a: tuple[str, ...]
+    values_b: tuple[str, ...]
+    costs: list[float]
+    shares: list[float]
+    weight_a: float
+    weight_b: float
+    raw_distance: float
+    distance: float
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One instance: the only place in `places`. `weight` is 1 unless it is an exemplar."""
+
+    records: Records
+    places: Places
+    weight: float = 1.0
+
+
+def describe(model: Model, indices: Ints) -> list[Exemplar]:
+    exemplars, places = model.exemplars, model.places[indices]
+    per_position = model.records.schema.shape is Shape.PER_POSITION
+    columns = (
+        exemplars.position[indices].tolist(),
+        [model.records.ids[row] for row in places.rows.tolist()],
+        (places.offsets + 1).tolist() if per_position else [None] * len(indices),
+        [model.classes.values[label] for label in model.labels[indices].tolist()],
+        exemplars.predictions[indices].tolist(),
+        exemplars.correct[indices].tolist(),
+        exemplars.weight[indices].tolist(),
+        instance_texts(model.records, places, model.settings),
+    )
+    return list(map(Exemplar, *columns))
+
+
+def _shares(costs: Floats) -> list[float]:
+    shares: list[float] = (costs / (costs.sum() or 1.0)).tolist()
+    return shares
+
+
+def neighbours_of(
+    model: Model, subject: Subject, indices: Ints, scores: Floats, votes: Floats
+) -> list[Neighbour]:
+    query, root = model.encode(subject.records, subject.places), 1 / model.settings.power
+    costs = model.metric.costs(
+        query[np.zeros(len(indices), np.intp)], model.metric.instances[indices]
+    )
+    values = cells_at(model.records, model.places[indices], model.settings)
+    raw, distances = (costs.sum(axis=1) ** root).tolist(), (scores**root).tolist()
+    return [
+        Neighbour(
+            exemplar,
+            values[i],
+            costs[i].tolist(),
+            _shares(costs[i]),
+            raw[i],
+            distances[i],
+            float(votes[i]),
+        )
+        for i, exemplar in enumerate(describe(model, indices))
+    ]
+
+
+def explain(model: Model, subject: Subject, actual: str | None, most: int) -> Explanation:
+    settings, query = model.settings, model.encode(subject.records, subject.places)
+    [(found, scores)] = model.classifier.nearest_exemplars(query, settings)
+    indices = model.kept[found]
+    voting = Neighbours(np.zeros_like(found), scores, model.labels[indices], np.ones_like(found))
+    ballot, sizes = vote(voting, model.metric.class_counts, settings), vote_sizes(voting, settings)
+    shares = dict(zip(model.classes.values, ballot.probabilities[0].tolist(), strict=True))
+    predicted = model.classes.values[int(ballot.winners[0])]
+    per_position = model.records.schema.shape is Shape.PER_POSITION
+    return Explanation(
+        id=subject.records.ids[int(subject.places.rows[0])],
+        residue=int(subject.places.offsets[0]) + 1 if per_position else None,
+        actual=actual,
+        predicted=predicted,
+        confidence=shares[predicted],
+        distance=float(ballot.nearest[0]),
+        settled_by=TIE_RULES[int(ballot.settled_by[0])],
+        votes={
+            c: shares[c]
+            for c in sorted(shares, key=lambda c: (c != predicted, -shares[c]))
+            if shares[c]
+        },
+        features=tuple(feature.name for feature in model.metric.encoder.features),
+        values=cells_at(subject.records, subject.places, settings)[0],
+        unseen=tuple(model.metric.encoder.count_unseen(query)),
+        n_voters=len(indices),
+        neighbours=neighbours_of(model, subject, indices[:most], scores[:most], sizes[:most]),
+    )
+
+
+def compare(model: Model, a: Subject, b: Subject) -> Comparison:
+    values_a, values_b = (cells_at(each.records, each.places, model.settings)[0] for each in (a, b))
+    encoded_a, encoded_b = (model.encode(each.records, each.places) for each in (a, b))
+    costs, root = model.metric.costs(encoded_a, encoded_b)[0], 1 / model.settings.power
+    if model.settings.metric == "overlap":
+        # All unseen values share one code, but under overlap two of them still differ.
+        for f in model.metric.encoder.vocabularies.keys() - model.metric.encoder.bins.keys():
+            costs[f] = model.metric.feature_weights[f] * (values_a[f] != values_b[f])
+    return Comparison(
+        tuple(feature.name for feature in model.metric.encoder.features),
+        values_a,
+        values_b,
+        costs.tolist(),
+        _shares(costs),
+        a.weight,
+        b.weight,
+        raw_distance=float(costs.sum() ** root),
+        distance=float((a.weight * b.weight * costs.sum()) ** root),
+    )

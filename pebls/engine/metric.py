@@ -1,0 +1,131 @@
+"""The record distance: what each feature costs, learned from labelled instances.
+
+The *cost* of a feature is u * d^r, the *score* of a pair is the exemplar's weight times the sum
+of its costs, and the *distance* is score^(1/r). The search ranks by score.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pebls.engine import feature_weights
+from pebls.engine.differences import ValueDifferences, class_shares, count_values
+from pebls.engine.encoding import Encoded, Encoder
+from pebls.engine.numbers import Bins, Scaling
+from pebls.engine.records import Floats, Ints
+from pebls.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class NominalCost:
+    """`weights` holds u for each query code, as leaving a record out moves u by its value."""
+
+    name: str
+    differences: ValueDifferences
+    weights: Floats
+    power: float
+
+    def between(self, query_codes: Ints, exemplar_codes: Ints) -> Floats:
+        differences = self.differences.between(query_codes, exemplar_codes)
+        return self.weights[query_codes] * differences**self.power
+
+
+@dataclass(frozen=True, eq=False)
+class NumericCosts:
+    """The scaling of every numeric feature, with u^(1/r) folded in."""
+
+    factors: Floats
+    spreads: Floats
+    power: float
+
+    def of_gaps(self, slot: int, gaps: Floats) -> Floats:
+        """The cost of each raw difference; NaN means that a number is missing."""
+        with np.errstate(over="ignore"):
+            scaled = np.abs(gaps) * self.factors[slot]
+            scaled[np.isnan(scaled)] = self.spreads[slot]
+            return scaled**self.power
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """Everything that the distance learns from the training instances."""
+
+    settings: Settings
+    encoder: Encoder
+    instances: Encoded
+    labels: Ints
+    n_classes: int
+
+    @cached_property
+    def class_counts(self) -> Ints:
+        return np.bincount(self.labels, minlength=self.n_classes)
+
+    @cached_property
+    def counts(self) -> dict[int, Ints]:
+        """n(v, c) for each nominal feature."""
+        pairs = zip(self.encoder.vocabularies.items(), self.instances.codes, strict=True)
+        return {f: count_values(c, self.labels, len(v), self.n_classes) for (f, v), c in pairs}
+
+    @cached_property
+    def differences(self) -> dict[int, ValueDifferences]:
+        prior = self.class_counts / len(self.labels)
+        shares = {
+            f: class_shares(n, prior, self.settings.smoothing) for f, n in self.counts.items()
+        }
+        return {f: ValueDifferences(self.settings.metric, s, s) for f, s in shares.items()}
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        return Scaling.fit(self.instances.numbers, self.settings.scale)
+
+    def measure(self, name: str) -> Floats:
+        """One of `feature_weights.MEASURES` for every feature."""
+        counts = dict(self.counts)
+        for f, numbers in zip(self.encoder.numeric, self.instances.numbers.T, strict=True):
+            bins = Bins.fit(numbers, feature_weights.NUMERIC_BINS)
+            n_codes = len(bins.cuts) + 2
+            counts[f] = count_values(bins.codes(numbers), self.labels, n_codes, self.n_classes)
+        return np.array([feature_weights.MEASURES[name](counts[f]) for f in sorted(counts)])
+
+    @cached_property
+    def feature_weights(self) -> Floats:
+        names = [feature.name for feature in self.encoder.features]
+        method = self.settings.feature_weights
+        if method in feature_weights.MEASURES:
+            return self.measure(method)
+        if method == "triangle":
+            return feature_weights.triangle(len(names))
+        return feature_weights.by_name(self.settings.own_feature_weights() or {}, names)
+
+    @cached_property
+    def nominal_costs(self) -> tuple[NominalCost, ...]:
+        return tuple(
+            NominalCost(
+                self.encoder.features[f].name,
+                differences,
+                np.full(differences.n_codes, self.feature_weights[f]),
+                self.settings.power,
+            )
+            for f, differences in self.differences.items()
+        )
+
+    @cached_property
+    def numeric_costs(self) -> NumericCosts:
+        power = self.settings.power
+        roots = self.feature_weights[list(self.encoder.numeric)] ** (1 / power)
+        return NumericCosts(self.scaling.factor * roots, self.scaling.spread * roots, power)
+
+    def costs(self, queries: Encoded, exemplars: Encoded) -> Floats:
+        """Each feature's cost for pairs of rows, of shape (n_pairs, n_features)."""
+        costs = np.empty((len(queries), len(self.encoder.features)))
+        for slot, f in enumerate(self.encoder.vocabularies):
+            costs[:, f] = self.nominal_costs[slot].between(
+                queries.codes[slot], exemplars.codes[slot]
+            )
+        for slot, f in enumerate(self.encoder.numeric):
+            gaps = queries.numbers[:, slot] - exemplars.numbers[:, slot]
+            costs[:, f] = self.numeric_costs.of_gaps(slot, gaps)
+        return costs

@@ -1,0 +1,126 @@
+"""A trained model: its settings, records and exemplars. All else is worked out from those."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from pebls.engine.classifier import Classifier, Verdicts
+from pebls.engine.encoding import Encoded, Encoder, Vocabulary
+from pebls.engine.instances import Places, all_places, columns_at, features_of, labels_at
+from pebls.engine.metric import Metric
+from pebls.engine.records import Floats, Ints, Nominal, Records
+from pebls.engine.search.space import Space
+from pebls.engine.threads import Progress, silent
+from pebls.errors import NotFoundError
+from pebls.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Exemplars:
+    """One entry for each labelled instance of a model's records, in order of storing.
+
+    Positions and record numbers start at 1 and outlast the forgetting of others. `neighbour` is
+    the position of the exemplar that classified this one in training, or 0. A `pruned` exemplar
+    still counts in the tables but is never a neighbour.
+    """
+
+    position: Ints
+    record: Ints
+    offset: Ints
+    predictions: Ints
+    correct: Ints
+    neighbour: Ints
+    pruned: Ints
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+    def matrix(self) -> Ints:
+        """Shape (n_exemplars, 7), in the order of the fields."""
+        return np.stack([getattr(self, f.name) for f in fields(self)], axis=1, dtype=np.int32)
+
+    @classmethod
+    def of(cls, matrix: Ints) -> Exemplars:
+        return cls(*matrix.T.copy())
+
+    @cached_property
+    def weight(self) -> Floats:
+        return self.predictions / self.correct
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    settings: Settings
+    records: Records
+    record_numbers: Ints
+    exemplars: Exemplars
+
+    @cached_property
+    def places(self) -> Places:
+        row_of = np.zeros(int(self.record_numbers[-1]) + 1, np.int32)
+        row_of[self.record_numbers] = np.arange(len(self.records))
+        return Places(row_of.take(self.exemplars.record), self.exemplars.offset)
+
+    @cached_property
+    def _label_column(self) -> Nominal:
+        return labels_at(self.records, self.places)
+
+    @cached_property
+    def classes(self) -> Vocabulary:
+        return Vocabulary.of(self._label_column)
+
+    @cached_property
+    def labels(self) -> Ints:
+        return self.classes.encode(self._label_column)
+
+    @cached_property
+    def metric(self) -> Metric:
+        columns = columns_at(self.records, self.places, self.settings)
+        encoder = Encoder.fit(
+            features_of(self.records.schema, self.settings), columns, self.settings
+        )
+        return Metric(
+            self.settings, encoder, encoder.encode(columns), self.labels, len(self.classes)
+        )
+
+    @cached_property
+    def space(self) -> Space:
+        return Space(self.metric.nominal_costs, self.metric.numeric_costs)
+
+    @cached_property
+    def kept(self) -> Ints:
+        """The indices of the exemplars that can be neighbours."""
+        return np.flatnonzero(self.exemplars.pruned == 0)
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        kept = self.kept if len(self.kept) < len(self.exemplars) else slice(None)
+        points = self.space.points(self.metric.instances[kept])
+        return Classifier(self.space, points, self.exemplars.weight[kept], self.labels[kept])
+
+    def index_of(self, position: int) -> int:
+        index = int(np.searchsorted(self.exemplars.position, min(max(position, 0), 2**31 - 1)))
+        if index == len(self.exemplars) or self.exemplars.position[index] != position:
+            raise NotFoundError(
+                f"no exemplar has position {position}; `pebls exemplars` lists them"
+            )
+        return index
+
+    def encode(self, records: Records, places: Places | None = None) -> Encoded:
+        """The instances of `records` (all, or those at `places`) in this model's codes."""
+        places = all_places(records) if places is None else places
+        return self.metric.encoder.encode(columns_at(records, places, self.settings))
+
+    def classify(
+        self, queries: Encoded, *, probabilities: bool = False, progress: Progress = silent
+    ) -> Verdicts:
+        return self.classifier.classify(
+            queries,
+            self.metric.class_counts,
+            self.settings,
+            probabilities=probabilities,
+            progress=progress,
+        )

@@ -1,0 +1,127 @@
+"""The scan: bound every pair by adding rows of small integers, and score the few that survive."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pebls.engine.records import Floats, Ints
+from pebls.engine.search.bounds import Batch, Field, Layout
+from pebls.engine.search.compiler import inner, kernel
+from pebls.engine.search.hits import Hits, collect, index, offer, score
+from pebls.engine.search.lanes import LANES, WORD, lanes_within, look_up_word, lowest_bit
+from pebls.engine.search.space import Candidates, Pairs, Points
+
+
+@inner
+def fixed_weight(weight: float) -> int:
+    """A weight in 256ths, rounded down."""
+    return int(min(weight, 255.0) * 256)
+
+
+@inner
+def ceiling_of(limit: float, scale: float, full: int) -> int:
+    """The largest sum of bounds that a score within `limit` can have."""
+    scaled = limit * scale
+    return int(scaled) if scaled < full else full
+
+
+@inner
+def _fill(tile: Ints, layout: Layout, bounds: Ints, picks: Ints, first: int, count: int) -> None:
+    for c in range(len(layout.n_symbols)):
+        rows = range(layout.first_rows[c], layout.first_rows[c + 1])
+        if layout.n_symbols[c] <= WORD:
+            for lane in range(index(count)):
+                picks[lane] = layout.symbols[index(first) + lane, index(c)]
+            for row in rows:
+                for word in range(0, LANES, WORD):
+                    start = layout.row_starts[row]
+                    look_up_word(tile, row * LANES + word, bounds, start, picks, word)
+        else:
+            for row in rows:
+                for lane in range(index(count)):
+                    symbol = index(layout.symbols[index(first) + lane, index(c)])
+                    tile[index(row * LANES) + lane] = bounds[index(layout.row_starts[row]) + symbol]
+
+
+@inner
+def _weigh(tile: Ints, weights: Floats, factors: Ints, first: int, count: int, full: int) -> None:
+    weighted = False
+    for lane in range(count):
+        factors[lane] = fixed_weight(weights[first + lane])
+        weighted |= factors[lane] != 256
+    if weighted:
+        for row in range(len(tile) // LANES):
+            for lane in range(index(LANES)):
+                at = index(row * LANES) + lane
+                product = np.uint32(np.uint32(tile[at]) * factors[lane]) >> np.uint32(8)
+                tile[at] = min(np.uint32(product), np.uint32(full))
+
+
+@kernel
+def _scan(
+    pairs: Pairs,
+    layout: Layout,
+    hits: Hits,
+    queries: Ints,
+    span: tuple[int, int],
+    scaled: tuple[Ints, float, int],
+    scratch: tuple[Ints, Ints, Ints, Ints],
+) -> None:
+    """Offer each of `queries` the exemplars in `span` whose bound is within its limit."""
+    bounds, scale, full = scaled
+    tile, picks, factors, ceilings = scratch
+    width = len(layout.n_symbols)
+    for slot in range(len(queries)):
+        ceilings[slot] = ceiling_of(hits.limits[queries[slot]], scale, full)
+    for first in range(span[0], span[1], LANES):
+        count = min(LANES, span[1] - first)
+        _fill(tile, layout, bounds, picks, first, count)
+        _weigh(tile, pairs.weights, factors, first, count, full)
+        for at in range(index(len(queries))):
+            query = queries[at]
+            low, high = lanes_within(tile, 0, layout.offsets, query * width, width, ceilings[at])
+            while low | high:
+                if low:
+                    lane, low = lowest_bit(low), low & (low - index(1))
+                else:
+                    lane, high = WORD + lowest_bit(high), high & (high - index(1))
+                if lane >= count:
+                    break
+                value = score(pairs, query, first + lane)
+                if value <= hits.limits[query]:
+                    offer(hits, query, first + lane, value)
+                    ceilings[at] = ceiling_of(hits.limits[query], scale, full)
+
+
+def _by_limit(limits: Floats) -> Iterator[Ints]:
+    """Groups of queries that can share a scale: an outlier's would blur the bounds of the rest."""
+    rest = np.arange(len(limits))
+    while len(rest):
+        sample = np.sort(limits[rest[:: len(rest) // 64 + 1]])
+        within = limits[rest] <= 1.25 * sample[len(sample) * 9 // 10]
+        yield rest[within]
+        rest = rest[~within]
+
+
+def _scan_batch(batch: Batch, hits: Hits, stop: int) -> None:
+    """Scan in growing spans, so that each is rounded to suit the limits that the last one left."""
+    full = int(np.iinfo(batch.lane).max)
+    lanes = np.zeros(LANES, batch.lane), np.zeros(LANES, np.uint32)
+    scratch = (batch.tiles(1), *lanes, np.empty(len(hits.limits), batch.lane))
+    start, end = 0, hits.best.shape[1] + 7
+    while start < stop:
+        span = start, min(end, stop)
+        for queries in _by_limit(hits.limits):
+            bounds, scale = batch.bounds(float(hits.limits[queries].max()))
+            _scan(batch.pairs, batch.layout, hits, queries, span, (bounds, scale, full), scratch)
+        start, end = end, end * 4
+
+
+def nearest(field: Field, queries: Points, weights: Floats, k: int) -> Iterator[Candidates]:
+    """Search the first `len(weights)` exemplars."""
+    batch = field.batch(queries, weights)
+
+    def search(rows: Ints, hits: Hits) -> None:
+        _scan_batch(batch if len(rows) == queries.size else batch.take(rows), hits, len(weights))
+
+    return collect(search, queries.size, k, field.space.ties)

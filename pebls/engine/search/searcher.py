@@ -1,0 +1,103 @@
+"""Choosing how to search. Every path gives the same candidates with the same scores."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from pebls.engine.records import Floats
+from pebls.engine.rules import Ledger
+from pebls.engine.search import all_pairs
+from pebls.engine.search.space import Candidates, Points, Space
+from pebls.errors import InputError
+
+if TYPE_CHECKING:
+    from pebls.engine.search.bounds import Field
+
+LOADING_WORK = 1e9
+"""Look-ups that numpy gets through in about the time it takes to load numba and its loops."""
+CALLING_WORK = 2e6
+"""Look-ups that numpy gets through in the time it takes to set up a compiled search."""
+CHUNK_WORK = 4e11
+"""Look-ups that a thread scans in about half a second, between two reports of progress."""
+
+_work_in_numpy = 0.0
+
+
+def worth_compiling(space: Space, n_queries: int, n_exemplars: int) -> bool:
+    """Whether a job should use the compiled loops. Many small jobs add up to a large one."""
+    global _work_in_numpy
+    # numpy takes several passes over a number, and lays out its rows even for a single query.
+    work = (n_queries + 4.0) * n_exemplars * (len(space.columns) + 6 * space.n_numeric)
+    if work < CALLING_WORK:
+        return False
+    _work_in_numpy += work
+    return _work_in_numpy > LOADING_WORK or "pebls.engine.search.hits" in sys.modules
+
+
+class Plan(NamedTuple):
+    """`nearest` is safe on any thread, for up to `chunk` queries a call."""
+
+    nearest: Callable[[Points], Iterator[Candidates]]
+    chunk: int
+
+
+class Searcher:
+    """Finds each query's k nearest exemplars, and all that tie with the k-th."""
+
+    def __init__(self, space: Space, exemplars: Points, weights: Floats) -> None:
+        self.space, self.exemplars, self.weights = space, exemplars, weights
+
+    @cached_property
+    def _field(self) -> Field:
+        from pebls.engine.search.bounds import Field
+
+        return Field(self.space, self.exemplars)
+
+    def plan(self, n_queries: int, k: int) -> Plan:
+        space, size = self.space, self.exemplars.size
+        k = min(k, size)
+        if not worth_compiling(space, n_queries, size):
+            nearest = partial(
+                all_pairs.nearest, space, exemplars=self.exemplars, weights=self.weights, k=k
+            )
+            return Plan(lambda queries: map(_finite, nearest(queries)), space.largest_batch)
+        from pebls.engine.search import scan
+
+        search = partial(scan.nearest, self._field, weights=self.weights, k=k)
+        chunk = min(space.largest_batch, max(512, int(CHUNK_WORK / (size * space.width))))
+        return Plan(lambda queries: (self._exact(c, queries) for c in search(queries)), chunk)
+
+    def _exact(self, found: Candidates, queries: Points) -> Candidates:
+        """Redo scores in numpy where numbers take part, since the loops add those in any order."""
+        if not self.space.n_numeric:
+            return _finite(found)
+        ours, theirs = queries.take(found.rows[found.queries]), self.exemplars.take(found.exemplars)
+        sums = np.zeros(ours.size)
+        for (table, of_query), symbols in zip(
+            self.space.cost_rows(ours), theirs.symbols.T, strict=True
+        ):
+            sums += table[of_query, symbols]
+        self.space.add_numeric_costs(sums, ours.numbers, theirs.numbers)
+        scores = sums * self.weights[found.exemplars]
+        return _finite(all_pairs.in_order(found.rows, found.queries, found.exemplars, scores))
+
+
+def _finite(found: Candidates) -> Candidates:
+    if not np.isfinite(found.scores).all():
+        raise InputError("a distance is too large to compute; scale the numbers, or lower --power")
+    return found
+
+
+def store_in_order(space: Space, points: Points, ledger: Ledger, start: int) -> Iterator[int]:
+    """Run the training pass from exemplar `start` on, yielding how far it has come."""
+    start = max(start, 1)
+    if not worth_compiling(space, points.size - start, (points.size + start) // 2):
+        return all_pairs.store_in_order(space, points, ledger, start)
+    from pebls.engine.search import settle
+
+    return settle.store_in_order(space, points, ledger, start)

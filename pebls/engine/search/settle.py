@@ -1,0 +1,219 @@
+"""The training pass at scan speed.
+
+Each batch of records is first shortlisted against the exemplars stored before it, on all threads.
+It is then settled in order. An exemplar off the shortlist can win only if it is new or its weight
+has fallen, so those are kept in *hot* tiles that each record scans too.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pebls.engine import rules
+from pebls.engine.records import Bools, Floats, Ints
+from pebls.engine.rules import Ledger, Ties
+from pebls.engine.search import scan
+from pebls.engine.search.bounds import Field, Layout
+from pebls.engine.search.compiler import inner, kernel
+from pebls.engine.search.copies import first_copies
+from pebls.engine.search.hits import MOST_HITS, index, reach, score
+from pebls.engine.search.lanes import LANES, WORD, lanes_within, lowest_bit
+from pebls.engine.search.scan import ceiling_of, fixed_weight
+from pebls.engine.search.space import Pairs, Points, Space
+from pebls.engine.threads import map_chunks
+
+SHORTLIST = 4
+LARGEST_BATCH = 8192
+HOT_BYTES = 128_000_000
+
+_count_prediction = inner(rules.count_prediction)
+
+
+class Shortlists(NamedTuple):
+    """Query q lists `exemplars[starts[q] : ends[q]]`; every other scored above `limits[q]`."""
+
+    exemplars: Ints
+    starts: Ints
+    ends: Ints
+    limits: Floats
+
+
+class Hot(NamedTuple):
+    """Tiles of the new and the cheapened exemplars: `members` by lane, and `slots` by exemplar."""
+
+    tiles: Ints
+    members: Ints
+    slots: Ints
+    bounds: Ints
+    scale: float
+    full: int
+
+
+class Repeats(NamedTuple):
+    """A record that repeats an earlier one of the pass needs no search.
+
+    It is at distance 0 from its `first` copy, and from that copy's neighbour if `at_zero`.
+    """
+
+    first: Ints
+    at_zero: Bools
+
+
+@inner
+def _heat(hot: Hot, layout: Layout, n_hot: int, exemplar: int, weight: float) -> int:
+    """Write an exemplar's lane at its present weight. Returns the new number of hot ones."""
+    slot = hot.slots[exemplar]
+    if not (slot < n_hot and hot.members[slot] == exemplar):
+        slot = hot.slots[exemplar] = n_hot
+        hot.members[slot] = exemplar
+        n_hot += 1
+    base = slot // LANES * LANES * len(layout.row_starts) + slot % LANES
+    factor = fixed_weight(weight)
+    for c in range(len(layout.n_symbols)):
+        symbol = index(layout.symbols[exemplar, c])
+        for row in range(layout.first_rows[c], layout.first_rows[c + 1]):
+            bound = np.int64(hot.bounds[index(layout.row_starts[index(row)]) + symbol])
+            hot.tiles[index(base + row * LANES)] = min(bound * factor >> 8, hot.full)
+    return n_hot
+
+
+@inner
+def _consider(
+    pairs: Pairs,
+    query: int,
+    exemplar: int,
+    ties: Ties,
+    scores: Floats,
+    seen: Ints,
+    n_seen: int,
+    limit: float,
+) -> tuple[int, float]:
+    value = score(pairs, query, exemplar)
+    if value > limit:
+        return n_seen, limit
+    seen[n_seen], scores[exemplar] = exemplar, value
+    return n_seen + 1, min(limit, reach(value, ties))
+
+
+@inner
+def _nearest(
+    pairs: Pairs, layout: Layout, lists: Shortlists, hot: Hot, n_hot: int,
+    query: int, n_old: int, ties: Ties, scores: Floats, seen: Ints,
+) -> int:  # fmt: skip
+    """The earliest exemplar that ties with the nearest, under the weights of this moment."""
+    n_seen, limit, width = 0, np.inf, len(layout.n_symbols)
+    for at in range(lists.starts[query], lists.ends[query]):
+        exemplar = lists.exemplars[at]
+        n_seen, limit = _consider(pairs, query, exemplar, ties, scores, seen, n_seen, limit)
+    for first in range(0, n_hot, LANES):
+        base, ceiling = first * len(layout.row_starts), ceiling_of(limit, hot.scale, hot.full)
+        masks = lanes_within(hot.tiles, base, layout.offsets, query * width, width, ceiling)
+        for word in range(LANES // WORD):
+            mask = masks[word]
+            while mask and first + word * WORD + lowest_bit(mask) < n_hot:
+                exemplar = hot.members[first + word * WORD + lowest_bit(mask)]
+                n_seen, limit = _consider(pairs, query, exemplar, ties, scores, seen, n_seen, limit)
+                mask &= mask - index(1)
+    if limit > lists.limits[query]:  # the whole shortlist has grown heavier
+        for exemplar in range(n_old):
+            n_seen, limit = _consider(pairs, query, exemplar, ties, scores, seen, n_seen, limit)
+    earliest = len(scores)
+    for at in range(n_seen):
+        if scores[seen[at]] <= limit:
+            earliest = min(earliest, seen[at])
+    return earliest
+
+
+@kernel
+def _settle(
+    pairs: Pairs, layout: Layout, lists: Shortlists, hot: Hot, ledger: Ledger, repeats: Repeats,
+    span: tuple[int, int], ties: Ties, scores: Floats, seen: Ints,
+) -> None:  # fmt: skip
+    n_hot = query = np.int64(0)
+    for record in range(span[0], span[1]):
+        first = repeats.first[record]
+        if first == record:
+            neighbour = _nearest(
+                pairs, layout, lists, hot, n_hot, query, span[0], ties, scores, seen
+            )
+            repeats.at_zero[record] = scores[neighbour] <= ties.floor
+            query += 1
+        else:
+            neighbour = ledger.neighbours[first] if repeats.at_zero[first] else first
+        before = ledger.weights[neighbour]
+        _count_prediction(ledger, record, neighbour)
+        if query < len(lists.limits):
+            if ledger.weights[neighbour] < before:
+                n_hot = _heat(hot, layout, n_hot, neighbour, ledger.weights[neighbour])
+            n_hot = _heat(hot, layout, n_hot, record, ledger.weights[record])
+
+
+def _shortlist(field: Field, queries: Points, weights: Floats) -> Shortlists:
+    starts, ends = np.zeros(queries.size, np.int64), np.zeros(queries.size, np.int64)
+    limits = np.full(queries.size, -1.0)
+    k = min(SHORTLIST, len(weights))
+
+    def search(chunk: slice) -> list[scan.Candidates]:
+        pieces, total = [], 0
+        for piece in scan.nearest(field, queries.take(chunk), weights, k):
+            pieces.append(piece)
+            total += len(piece.scores)
+            if total > MOST_HITS:  # with this many ties, the rest may as well go without a list
+                break
+        return pieces
+
+    listed, total = [np.empty(0, np.int64)], 0
+    for chunk, pieces in map_chunks(search, queries.size, LARGEST_BATCH):
+        for piece in pieces:
+            rows, counts = chunk.start + piece.rows, np.bincount(piece.queries)
+            first = np.cumsum(counts) - counts
+            starts[rows], ends[rows] = total + first, total + first + counts
+            limits[rows] = rules.reach(piece.scores[first + k - 1], field.space.ties)
+            listed.append(piece.exemplars)
+            total += len(piece.exemplars)
+    return Shortlists(np.concatenate(listed), starts, ends, limits)
+
+
+def _repeats(points: Points, start: int) -> Repeats:
+    first = np.arange(points.size)
+    new = points.take(slice(start, None))
+    # A missing number differs even from itself, so such a record is never at 0 from its copy.
+    complete = ~np.isnan(new.numbers).any(axis=1)
+    first[start:] = np.where(complete, start + first_copies(*new), first[start:])
+    return Repeats(first, np.zeros(points.size, bool))
+
+
+def store_in_order(space: Space, points: Points, ledger: Ledger, start: int) -> Iterator[int]:
+    """Run the training pass from exemplar `start` on, yielding how far it has come."""
+    field, repeats = Field(space, points), _repeats(points, start)
+    full = int(np.iinfo(field.lane).max)
+    slots, scores = np.zeros(points.size, np.int64), np.empty(points.size)
+    seen = np.empty(2 * (points.size + LARGEST_BATCH), np.int64)
+    size = min(LARGEST_BATCH, space.largest_batch)
+    most_rows = np.minimum(space.sizes, size).sum() + space.n_numeric * field.query_bins
+    size = max(1, min(size, HOT_BYTES // int(2 * most_rows * field.lane.itemsize)))
+    while start < points.size:
+        # A batch that is small beside the stored exemplars leaves most shortlists standing.
+        stop = min(points.size, start + min(size, max(32, start // 6)))
+        records = np.arange(start, stop)
+        queries = points.take(records[repeats.first[start:stop] == records])
+        lists = _shortlist(field, queries, ledger.weights[:start])
+        batch = field.batch(queries, ledger.weights)
+        limits = np.sort(lists.limits)
+        bounds, scale = batch.bounds(float(limits[len(limits) * 99 // 100]) if len(limits) else 1.0)
+        n_lanes = 2 * len(records)
+        hot = Hot(
+            batch.tiles(n_lanes // LANES + 1),
+            np.empty(n_lanes, np.int64),
+            slots,
+            bounds,
+            scale,
+            full,
+        )
+        span = start, stop
+        _settle(
+            batch.pairs, batch.layout, lists, hot, ledger, repeats, span, space.ties, scores, seen
+        )
+        start = stop
+        yield stop
