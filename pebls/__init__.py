@@ -1,0 +1,19 @@
+"""Nearest-neighbour learning on symbolic data. The public API is that of `pebls.workbench`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from pebls.workbench import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        workbench = import_module("pebls.workbench")
+        if name != "__all__" and name not in workbench.__all__:
+            raise AttributeError(f"module 'pebls' has no attribute {name!r}")
+        return getattr(workbench, name)
+
+    def __dir__() -> list[str]:
+        return import_module("pebls.workbench").__all__

@@ -115,7 +115,8 @@ class Classifier:
             copies = np.minimum(self.copies[kinds], most or len(members))
             steps = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
             exemplars = members[np.repeat(ends[kinds] - self.copies[kinds], copies) + steps]
-            scores, owners = (np.repeat(x[voting], copies) for x in (found.scores, found.queries))
+            scores = np.repeat(found.scores[voting], copies)
+            owners = np.repeat(found.queries[voting], copies)
             order = np.lexsort((exemplars, scores, owners))
             for row, part in zip(
                 found.rows.tolist(),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +36,7 @@ def _jeffrey(p: Floats, q: Floats) -> Floats:
     return np.maximum(terms, 0.0)
 
 
-_CLASS_TERMS = {
+_CLASS_TERMS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "mvdm": lambda p, q: np.abs(p - q),
     "jeffrey": _jeffrey,
     "jensen-shannon": lambda p, q: _jeffrey(p, q) / 2,

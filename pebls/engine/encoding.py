@@ -82,7 +82,7 @@ class Encoder:
         codes = [v.encode(self.nominal(f, columns[f])) for f, v in self.vocabularies.items()]
         numbers = np.empty((len(columns[0]), len(self.numeric)))
         for slot, f in enumerate(self.numeric):
-            numbers[:, slot] = columns[f]
+            numbers[:, slot] = np.asarray(columns[f])
         return Encoded(tuple(codes), to_unit_length(numbers) if self.unit_length else numbers)
 
     def count_unseen(self, instances: Encoded) -> dict[str, int]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -43,6 +44,7 @@ class Outcomes:
     folds: Ints
     copied: Bools
     majority: int
+    unseen: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def blank(cls, records: Records, model: Model) -> Outcomes:
@@ -85,6 +87,7 @@ class Outcomes:
         self.enter(
             rows, model.classify(queries, probabilities=True, progress=progress), model.classes
         )
+        self.unseen.update(model.metric.encoder.count_unseen(queries))
         known = model.metric.instances
         self.copied[rows] = _first_copies(known, queries)[len(known) :] < len(known)
 

@@ -1,6 +1,7 @@
 """Why a prediction was made, and why two instances are as far apart as they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -85,20 +86,24 @@ class Subject:
     weight: float = 1.0
 
 
-def describe(model: Model, indices: Ints) -> list[Exemplar]:
+def exemplar_columns(model: Model, indices: Ints) -> dict[str, list[Any]]:
+    """The fields of `Exemplar`, a list each."""
     exemplars, places = model.exemplars, model.places[indices]
     per_position = model.records.schema.shape is Shape.PER_POSITION
-    columns = (
-        exemplars.position[indices].tolist(),
-        [model.records.ids[row] for row in places.rows.tolist()],
-        (places.offsets + 1).tolist() if per_position else [None] * len(indices),
-        [model.classes.values[label] for label in model.labels[indices].tolist()],
-        exemplars.predictions[indices].tolist(),
-        exemplars.correct[indices].tolist(),
-        exemplars.weight[indices].tolist(),
-        instance_texts(model.records, places, model.settings),
-    )
-    return list(map(Exemplar, *columns))
+    return {
+        "position": exemplars.position[indices].tolist(),
+        "id": [model.records.ids[row] for row in places.rows.tolist()],
+        "residue": (places.offsets + 1).tolist() if per_position else [None] * len(indices),
+        "label": [model.classes.values[label] for label in model.labels[indices].tolist()],
+        "predictions": exemplars.predictions[indices].tolist(),
+        "correct": exemplars.correct[indices].tolist(),
+        "weight": exemplars.weight[indices].tolist(),
+        "features": instance_texts(model.records, places, model.settings),
+    }
+
+
+def describe(model: Model, indices: Ints) -> list[Exemplar]:
+    return list(map(Exemplar, *exemplar_columns(model, indices).values()))
 
 
 def _shares(costs: Floats) -> list[float]:
@@ -157,6 +162,17 @@ def explain(model: Model, subject: Subject, actual: str | None, most: int) -> Ex
         n_voters=len(indices),
         neighbours=neighbours_of(model, subject, indices[:most], scores[:most], sizes[:most]),
     )
+
+
+def nearest_others(model: Model, subject: Subject, index: int, most: int) -> list[Neighbour]:
+    """The exemplars nearest to exemplar `index`, were it a query."""
+    query, wider = (
+        model.encode(subject.records, subject.places),
+        replace(model.settings, k=most + 1),
+    )
+    [(found, scores)] = model.classifier.nearest_exemplars(query, wider, most + 1)
+    others = np.flatnonzero(model.kept[found] != index)[:most]
+    return neighbours_of(model, subject, model.kept[found[others]], scores[others], np.zeros(most))
 
 
 def compare(model: Model, a: Subject, b: Subject) -> Comparison:

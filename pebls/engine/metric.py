@@ -57,11 +57,11 @@ class Metric:
     encoder: Encoder
     instances: Encoded
     labels: Ints
-    n_classes: int
+    class_counts: Ints
 
-    @cached_property
-    def class_counts(self) -> Ints:
-        return np.bincount(self.labels, minlength=self.n_classes)
+    @property
+    def n_classes(self) -> int:
+        return len(self.class_counts)
 
     @cached_property
     def counts(self) -> dict[int, Ints]:

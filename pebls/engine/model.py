@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +12,7 @@ from pebls.engine.classifier import Classifier, Verdicts
 from pebls.engine.encoding import Encoded, Encoder, Vocabulary
 from pebls.engine.instances import Places, all_places, columns_at, features_of, labels_at
 from pebls.engine.metric import Metric
-from pebls.engine.records import Floats, Ints, Nominal, Records
+from pebls.engine.records import Bools, Feature, Floats, Ints, Nominal, Records
 from pebls.engine.search.space import Space
 from pebls.engine.threads import Progress, silent
 from pebls.errors import NotFoundError
@@ -77,13 +78,19 @@ class Model:
         return self.classes.encode(self._label_column)
 
     @cached_property
+    def class_counts(self) -> Ints:
+        return np.bincount(self.labels)
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        return features_of(self.records.schema, self.settings)
+
+    @cached_property
     def metric(self) -> Metric:
         columns = columns_at(self.records, self.places, self.settings)
-        encoder = Encoder.fit(
-            features_of(self.records.schema, self.settings), columns, self.settings
-        )
+        encoder = Encoder.fit(self.features, columns, self.settings)
         return Metric(
-            self.settings, encoder, encoder.encode(columns), self.labels, len(self.classes)
+            self.settings, encoder, encoder.encode(columns), self.labels, self.class_counts
         )
 
     @cached_property
@@ -101,13 +108,19 @@ class Model:
         points = self.space.points(self.metric.instances[kept])
         return Classifier(self.space, points, self.exemplars.weight[kept], self.labels[kept])
 
-    def index_of(self, position: int) -> int:
-        index = int(np.searchsorted(self.exemplars.position, min(max(position, 0), 2**31 - 1)))
-        if index == len(self.exemplars) or self.exemplars.position[index] != position:
+    def indices_of(self, positions: Sequence[int]) -> Ints:
+        known = self.exemplars.position
+        wanted = np.array([p if 0 < p <= int(known[-1]) else 0 for p in positions], np.int32)
+        indices = np.searchsorted(known, wanted)
+        if len(absent := np.flatnonzero(known[indices] != wanted)):
             raise NotFoundError(
-                f"no exemplar has position {position}; `pebls exemplars` lists them"
+                f"no exemplar has position {positions[absent[0]]}; `pebls exemplars` lists them"
             )
-        return index
+        return indices
+
+    def only(self, which: Ints | Bools) -> Model:
+        """The model with just these exemplars, their counts unchanged."""
+        return replace(self, exemplars=Exemplars.of(self.exemplars.matrix()[which]))
 
     def encode(self, records: Records, places: Places | None = None) -> Encoded:
         """The instances of `records` (all, or those at `places`) in this model's codes."""
@@ -119,7 +132,7 @@ class Model:
     ) -> Verdicts:
         return self.classifier.classify(
             queries,
-            self.metric.class_counts,
+            self.class_counts,
             self.settings,
             probabilities=probabilities,
             progress=progress,

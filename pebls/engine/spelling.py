@@ -40,6 +40,9 @@ class Speller:
         (self.left if exact_only else self.changed).update({(name, v): near[v] for v in near})
         return list(values) if exact_only else [near.get(value, value) for value in values]
 
+    def knows_label(self, label: str | None) -> bool:
+        return label is not None and _folded(label) in map(_folded, self.model.classes.values)
+
     def respell(self, records: Records) -> Records:
         schema, classes = records.schema, self.model.classes
         if schema.shape is not Shape.PER_POSITION:

@@ -1,5 +1,6 @@
 """Chunked work on threads, and how long work reports its progress."""
 
+import itertools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -52,7 +53,7 @@ def map_chunks(work: Callable[[slice], T], total: int, largest: int) -> Iterator
     workers = min(thread_count(), max(1, total // min(largest, 16)))
     rounds = -(-total // (largest * workers))
     edges = [total * i // max(rounds * workers, 1) for i in range(rounds * workers + 1)]
-    chunks = [slice(a, b) for a, b in zip(edges, edges[1:], strict=False) if a < b]
+    chunks = [slice(a, b) for a, b in itertools.pairwise(edges) if a < b]
     if workers == 1:
         yield from zip(chunks, map(work, chunks), strict=True)
         return

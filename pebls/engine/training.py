@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from pebls.engine.instances import labelled_places
+from pebls.engine.instances import instance_counts, labelled_places
 from pebls.engine.model import Exemplars, Model
 from pebls.engine.pruning import pruned_under
 from pebls.engine.records import MISSING, Bools, Ints, Records, Schema, Shape
@@ -84,7 +84,7 @@ def forget(model: Model, indices: Ints) -> Model:
     np.maximum(exemplars.predictions, 1, out=exemplars.predictions)
     np.clip(exemplars.correct, 1, exemplars.predictions, out=exemplars.correct)
     exemplars.neighbour[np.isin(exemplars.neighbour, exemplars.position[gone])] = 0
-    smaller = _trimmed(replace(model, exemplars=Exemplars.of(exemplars.matrix()[~gone])))
+    smaller = without_spare_labels(replace(model, exemplars=exemplars).only(~gone))
     _check_size(smaller)
     return smaller
 
@@ -107,7 +107,7 @@ def recounted(model: Model) -> Model:
         )
         for record in np.flatnonzero(exemplars.neighbour).tolist():
             count_prediction(ledger, record, neighbours[record])
-    return _trimmed(replace(model, exemplars=exemplars))
+    return without_spare_labels(replace(model, exemplars=exemplars))
 
 
 def _judgements(model: Model, indices: Ints) -> tuple[Ints, Bools]:
@@ -118,17 +118,19 @@ def _judgements(model: Model, indices: Ints) -> tuple[Ints, Bools]:
     return judges, model.labels[judges] == model.labels[judged]
 
 
-def _trimmed(model: Model) -> Model:
+def without_spare_labels(model: Model) -> Model:
     """Drop each record that has no exemplar. Such a position of a sequence stays, as context."""
     records, places = model.records, model.places
     used = np.bincount(places.rows, minlength=len(records))
     if records.schema.shape is Shape.PER_POSITION:
-        labels = list(records.labels)
+        labels, lengths = list(records.labels), instance_counts(records)
+        starts, held = np.cumsum(lengths) - lengths, np.zeros(lengths.sum(), bool)
+        held[starts[places.rows] + places.offsets] = True
         for row in np.flatnonzero(used).tolist():
             text = labels[row] or ""
             if len(text) - text.count(MISSING) > used[row]:
-                kept = set(places.offsets[places.rows == row].tolist())
-                labels[row] = "".join(c if i in kept else MISSING for i, c in enumerate(text))
+                pairs = zip(text, held[starts[row] : starts[row] + len(text)], strict=True)
+                labels[row] = "".join(label if kept else MISSING for label, kept in pairs)
         records = replace(records, labels=labels)
     rows = np.flatnonzero(used)
     return Model(model.settings, records.take(rows), model.record_numbers[rows], model.exemplars)

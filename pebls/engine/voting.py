@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -90,7 +91,7 @@ def vote(candidates: Neighbours, class_counts: Ints, settings: Settings) -> Ball
     shape = (len(first), len(class_counts))
     cells = voting.queries * shape[1] + voting.labels
 
-    def by_class(amounts: Floats) -> Floats:
+    def by_class(amounts: Any) -> Any:
         return np.bincount(cells, amounts, shape[0] * shape[1]).reshape(shape)
 
     tallies = by_class(sizes * voting.copies)

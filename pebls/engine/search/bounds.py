@@ -46,7 +46,7 @@ def intervals_of(numbers: Floats, n_bins: int) -> Intervals:
     first, last = (sample[cut], sample[-1 - cut]) if len(sample) else (0.0, 0.0)
     with np.errstate(over="ignore", invalid="ignore"):
         places = (numbers - first) / ((last - first) or 1.0) * (n_bins - 2)
-    codes = np.where(known, np.clip(places, 0, n_bins - 2), n_bins - 1).astype(np.intp)
+    codes: Ints = np.where(known, np.clip(places, 0, n_bins - 2), n_bins - 1).astype(np.intp)
     used, codes = renumber(codes, n_bins)
     low, high = np.full(len(used), np.inf), np.full(len(used), -np.inf)
     with np.errstate(invalid="ignore"):
@@ -102,6 +102,11 @@ class Batch:
     layout: Layout
     lane: np.dtype[Any]
 
+    @property
+    def full(self) -> int:
+        """The largest number that a lane holds."""
+        return int(np.iinfo(self.lane).max)
+
     def take(self, rows: Ints) -> Batch:
         pairs = self.pairs._replace(
             starts=self.pairs.starts[rows], query_numbers=self.pairs.query_numbers[rows]
@@ -110,10 +115,9 @@ class Batch:
 
     def bounds(self, limit: float) -> tuple[Ints, float]:
         """The costs rounded down, and their scale, at which a sum of `limit` just fits a lane."""
-        full = np.iinfo(self.lane).max
-        scale = (full - 1) / max(limit, 1e-300)
+        scale = (self.full - 1) / max(limit, 1e-300)
         with np.errstate(over="ignore", invalid="ignore"):
-            scaled = np.fmin(self.pairs.costs * (scale * (1 - 1e-12)), full)
+            scaled = np.fmin(self.pairs.costs * (scale * (1 - 1e-12)), self.full)
         return scaled.astype(self.lane), scale
 
     def tiles(self, count: int) -> Ints:

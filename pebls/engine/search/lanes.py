@@ -4,6 +4,7 @@ They are plain LLVM vector code, which compiles to whatever the processor has (A
 NEON). A loop written in numba would keep its running sums in memory rather than in registers.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -14,7 +15,7 @@ LANES = 128
 """Exemplars in a tile. Rows of this length keep a tile of DNA or protein in the first cache."""
 WORD = 64
 
-_intrinsic: Any = extending.intrinsic
+_intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 _tools: Any = cgutils
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 

@@ -105,7 +105,6 @@ def _by_limit(limits: Floats) -> Iterator[Ints]:
 
 def _scan_batch(batch: Batch, hits: Hits, stop: int) -> None:
     """Scan in growing spans, so that each is rounded to suit the limits that the last one left."""
-    full = int(np.iinfo(batch.lane).max)
     lanes = np.zeros(LANES, batch.lane), np.zeros(LANES, np.uint32)
     scratch = (batch.tiles(1), *lanes, np.empty(len(hits.limits), batch.lane))
     start, end = 0, hits.best.shape[1] + 7
@@ -113,7 +112,9 @@ def _scan_batch(batch: Batch, hits: Hits, stop: int) -> None:
         span = start, min(end, stop)
         for queries in _by_limit(hits.limits):
             bounds, scale = batch.bounds(float(hits.limits[queries].max()))
-            _scan(batch.pairs, batch.layout, hits, queries, span, (bounds, scale, full), scratch)
+            _scan(
+                batch.pairs, batch.layout, hits, queries, span, (bounds, scale, batch.full), scratch
+            )
         start, end = end, end * 4
 
 

@@ -20,7 +20,7 @@ from pebls.engine.search.copies import first_copies
 from pebls.engine.search.hits import MOST_HITS, index, reach, score
 from pebls.engine.search.lanes import LANES, WORD, lanes_within, lowest_bit
 from pebls.engine.search.scan import ceiling_of, fixed_weight
-from pebls.engine.search.space import Pairs, Points, Space
+from pebls.engine.search.space import Candidates, Pairs, Points, Space
 from pebls.engine.threads import map_chunks
 
 SHORTLIST = 4
@@ -73,7 +73,7 @@ def _heat(hot: Hot, layout: Layout, n_hot: int, exemplar: int, weight: float) ->
     for c in range(len(layout.n_symbols)):
         symbol = index(layout.symbols[exemplar, c])
         for row in range(layout.first_rows[c], layout.first_rows[c + 1]):
-            bound = np.int64(hot.bounds[index(layout.row_starts[index(row)]) + symbol])
+            bound = int(hot.bounds[index(layout.row_starts[index(row)]) + symbol])
             hot.tiles[index(base + row * LANES)] = min(bound * factor >> 8, hot.full)
     return n_hot
 
@@ -130,7 +130,8 @@ def _settle(
     pairs: Pairs, layout: Layout, lists: Shortlists, hot: Hot, ledger: Ledger, repeats: Repeats,
     span: tuple[int, int], ties: Ties, scores: Floats, seen: Ints,
 ) -> None:  # fmt: skip
-    n_hot = query = np.int64(0)
+    # A plain 0 would have numba compile the callees once more, for that literal.
+    n_hot = query = span[0] * 0
     for record in range(span[0], span[1]):
         first = repeats.first[record]
         if first == record:
@@ -154,7 +155,7 @@ def _shortlist(field: Field, queries: Points, weights: Floats) -> Shortlists:
     limits = np.full(queries.size, -1.0)
     k = min(SHORTLIST, len(weights))
 
-    def search(chunk: slice) -> list[scan.Candidates]:
+    def search(chunk: slice) -> list[Candidates]:
         pieces, total = [], 0
         for piece in scan.nearest(field, queries.take(chunk), weights, k):
             pieces.append(piece)
@@ -163,7 +164,8 @@ def _shortlist(field: Field, queries: Points, weights: Floats) -> Shortlists:
                 break
         return pieces
 
-    listed, total = [np.empty(0, np.int64)], 0
+    listed: list[Ints] = [np.empty(0, np.int64)]
+    total = 0
     for chunk, pieces in map_chunks(search, queries.size, LARGEST_BATCH):
         for piece in pieces:
             rows, counts = chunk.start + piece.rows, np.bincount(piece.queries)
@@ -187,7 +189,6 @@ def _repeats(points: Points, start: int) -> Repeats:
 def store_in_order(space: Space, points: Points, ledger: Ledger, start: int) -> Iterator[int]:
     """Run the training pass from exemplar `start` on, yielding how far it has come."""
     field, repeats = Field(space, points), _repeats(points, start)
-    full = int(np.iinfo(field.lane).max)
     slots, scores = np.zeros(points.size, np.int64), np.empty(points.size)
     seen = np.empty(2 * (points.size + LARGEST_BATCH), np.int64)
     size = min(LARGEST_BATCH, space.largest_batch)
@@ -209,7 +210,7 @@ def store_in_order(space: Space, points: Points, ledger: Ledger, start: int) -> 
             slots,
             bounds,
             scale,
-            full,
+            batch.full,
         )
         span = start, stop
         _settle(

@@ -1,0 +1,99 @@
+"""The views that people query, and the triggers that keep packed copies from going stale.
+
+They are remade around every upgrade, so changing one needs a new revision, even an empty one.
+"""
+
+from sqlalchemy import Connection
+
+from pebls.migrations import EXEMPLAR_BLOCK, RECORD_BLOCK
+from pebls.settings import SETTINGS
+
+_FEATURE_COUNT = (
+    "coalesce(s.length, nullif((SELECT count(*) FROM feature WHERE record_set_id = s.id), 0))"
+)
+
+VIEWS = {
+    "datasets": f"""
+        SELECT d.name, s.shape,
+            (SELECT count(*) FROM record WHERE record_set_id = s.id) AS record_count,
+            {_FEATURE_COUNT} AS feature_count, d.source, d.checksum, d.created_at
+        FROM dataset d JOIN record_set s ON s.id = d.record_set_id""",
+    "records": """
+        SELECT d.name AS dataset, r.number, r.record_id, r.label, r.group_name, r.features
+        FROM dataset d JOIN record r USING (record_set_id)""",
+    "models": f"""
+        SELECT m.name, m.dataset, s.shape,
+            (SELECT count(*) FROM exemplar WHERE model_id = m.id AND NOT pruned) AS exemplar_count,
+            {", ".join(f'm."{setting.name}"' for setting in SETTINGS)},
+            m.dataset_checksum, m.version, m.revision, m.created_at
+        FROM model m JOIN record_set s ON s.id = m.record_set_id""",
+    "value_counts": """
+        SELECT m.name AS model, c.feature, c.value, c.label, c.count
+        FROM model m JOIN value_count c ON c.model_id = m.id""",
+    "value_differences": """
+        SELECT m.name AS model, d.feature, d.value_a, d.value_b, d.distance
+        FROM model m JOIN value_difference d ON d.model_id = m.id
+        UNION ALL
+        SELECT m.name, d.feature, d.value_b, d.value_a, d.distance
+        FROM model m JOIN value_difference d ON d.model_id = m.id WHERE d.value_a <> d.value_b""",
+    "exemplar_weights": """
+        SELECT m.name AS model, e.position, r.record_id,
+            CASE WHEN m."window" THEN substr(r.label, e.letter_offset + 1, 1) ELSE r.label END AS label,
+            CASE WHEN m."window" THEN substr(
+                replace(hex(zeroblob(m."window" / 2)), '00', '·') || r.features
+                    || replace(hex(zeroblob(m."window" / 2)), '00', '·'),
+                e.letter_offset + 1, m."window"
+            ) ELSE r.features END AS features,
+            e.predictions, e.correct, 1.0 * e.predictions / e.correct AS weight,
+            CASE WHEN m."window" THEN e.letter_offset + 1 END AS residue,
+            nullif(e.neighbour, 0) AS neighbour
+        FROM model m JOIN exemplar e ON e.model_id = m.id
+        LEFT JOIN record r ON r.record_set_id = m.record_set_id AND r.number = e.record_number
+        WHERE NOT e.pruned""",
+    "evaluations": """
+        SELECT v.id AS run, m.name AS model, v.method, v.total, v.correct, v.accuracy, v.baseline,
+            v.source, v.folds, v.repeats, v.seed, v.settings, v.checksum, v.version, v.created_at
+        FROM model m JOIN evaluation v ON v.model_id = m.id""",
+    "predictions": """
+        SELECT v.id AS run, m.name AS model, p.record_id, p.residue, p.actual, p.predicted,
+            p.confidence, p.distance, p.repeat, p.fold, p.features
+        FROM model m JOIN evaluation v ON v.model_id = m.id
+        JOIN prediction p ON p.evaluation_id = v.id""",
+}
+
+_UNPACK = {
+    "exemplar": "DELETE FROM packed_exemplar WHERE model_id = {0}.model_id"
+    f" AND block = {{0}}.position / {EXEMPLAR_BLOCK};",
+    "record": "DELETE FROM packed_record WHERE record_set_id = {0}.record_set_id"
+    f" AND block = {{0}}.number / {RECORD_BLOCK};",
+    "feature": "DELETE FROM packed_record WHERE record_set_id = {0}.record_set_id;",
+}
+_EVENTS = {"insert": ["NEW"], "update": ["OLD", "NEW"], "delete": ["OLD"]}
+
+TRIGGERS = {
+    f"{table}_{event}": f"AFTER {event.upper()} ON {table} BEGIN {' '.join(map(unpack.format, rows))} END"
+    for table, unpack in _UNPACK.items()
+    for event, rows in _EVENTS.items()
+} | {
+    "exemplar_weights_update": """INSTEAD OF UPDATE OF predictions, correct ON exemplar_weights BEGIN
+        UPDATE exemplar SET predictions = NEW.predictions, correct = NEW.correct
+        WHERE model_id = (SELECT id FROM model WHERE name = OLD.model) AND position = OLD.position;
+    END"""
+}
+
+
+def drop_all(connection: Connection) -> list[str]:
+    """Drop every view and trigger. Returns the SQL of those that the user added."""
+    query = "SELECT type, name, sql FROM sqlite_master WHERE type IN ('view', 'trigger')"
+    found = connection.exec_driver_sql(query).all()
+    quote = connection.dialect.identifier_preparer.quote_identifier
+    for kind, name, _ in found:
+        connection.exec_driver_sql(f"DROP {kind} IF EXISTS {quote(name)}")
+    return [sql for _, name, sql in found if name not in VIEWS | TRIGGERS]
+
+
+def create_all(connection: Connection, theirs: list[str]) -> None:
+    views = (f"CREATE VIEW {name} AS {sql}" for name, sql in VIEWS.items())
+    triggers = (f"CREATE TRIGGER {name} {sql}" for name, sql in TRIGGERS.items())
+    for statement in (*views, *triggers, *theirs):
+        connection.exec_driver_sql(statement)

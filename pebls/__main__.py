@@ -1,0 +1,3 @@
+from pebls.cli import main
+
+main()

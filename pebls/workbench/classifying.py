@@ -1,0 +1,199 @@
+"""Predicting the classes of new records."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pebls.engine.classifier import Verdicts
+from pebls.engine.instances import all_places, instance_counts, labels_at
+from pebls.engine.records import MISSING, Floats, Records, Shape
+from pebls.engine.rules import TOLERANCE
+from pebls.engine.threads import Progress, silent
+from pebls.errors import InputError, SettingError
+from pebls.read_options import ReadOptions
+from pebls.workbench.handles import Model
+from pebls.workbench.results import Rows
+from pebls.workbench.sources import Intake, Source, paths_of
+
+BATCH_INSTANCES = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One prediction for each record, in order. `?` stands where the model abstained.
+
+    Under per-position labels a prediction is a string, and the figures are means over it;
+    `verdicts` then has the figures of each position.
+    """
+
+    records: Records
+    classes: tuple[str, ...]
+    verdicts: Verdicts
+    min_confidence: float
+
+    @property
+    def ids(self) -> list[str]:
+        return self.records.ids
+
+    @property
+    def actual(self) -> list[str | None]:
+        return self.records.labels
+
+    @property
+    def _per_position(self) -> bool:
+        return self.records.schema.shape is Shape.PER_POSITION
+
+    def _labels(self) -> list[str]:
+        sure = self.verdicts.confidence * (1 + TOLERANCE) >= self.min_confidence
+        codes = np.where(sure, self.verdicts.classes, len(self.classes))
+        labels: list[str] = np.array([*self.classes, MISSING], object)[codes].tolist()
+        return labels
+
+    @cached_property
+    def predicted(self) -> list[str]:
+        if not self._per_position:
+            return self._labels()
+        text, ends = "".join(self._labels()), np.cumsum(instance_counts(self.records)).tolist()
+        return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+    def _by_record(self, figures: Floats) -> Floats:
+        if not self._per_position:
+            return figures
+        counts = instance_counts(self.records)
+        means: Floats = (np.add.reduceat(figures, np.cumsum(counts) - counts).T / counts).T
+        return means
+
+    @property
+    def confidence(self) -> Floats:
+        """The predicted class's share of the votes."""
+        return self._by_record(self.verdicts.confidence)
+
+    @property
+    def distance(self) -> Floats:
+        """The distance to the nearest exemplar."""
+        return self._by_record(self.verdicts.distance)
+
+    @property
+    def probabilities(self) -> Floats:
+        """Each class's share of the votes, (n_records, n_classes), if they were asked for."""
+        return self._by_record(self.verdicts.probabilities)
+
+    def rows(self, *, per_position: bool = False, actual: bool | None = None) -> Rows:
+        """As `pebls classify` prints them. `actual` forces that column in or out."""
+        records, verdicts = self.records, self.verdicts
+        columns: dict[str, Any]
+        if per_position:
+            places = all_places(records)
+            labels = labels_at(records, places).tolist()
+            columns = {
+                "id": np.array(self.ids, object)[places.rows].tolist(),
+                "position": (places.offsets + 1).tolist(),
+                "letter": "".join(records.sequences or ()),
+                "predicted": self._labels(),
+                "confidence": verdicts.confidence.tolist(),
+                "distance": verdicts.distance.tolist(),
+                "actual": [None if label == MISSING else label for label in labels],
+            }
+        else:
+            figures = {"confidence": self.confidence.tolist(), "distance": self.distance.tolist()}
+            columns = {
+                "id": self.ids,
+                "predicted": self.predicted,
+                **figures,
+                "actual": self.actual,
+            }
+        if not (any(self.actual) if actual is None else actual):
+            del columns["actual"]
+        shares = verdicts.probabilities if per_position else self.probabilities
+        columns |= {
+            f"p({c})": share for c, share in zip(self.classes, shares.T.tolist(), strict=False)
+        }
+        return Rows.of(columns, list(zip(*columns.values(), strict=True)))
+
+
+def _predict(
+    intake: Intake, records: Records, min_confidence: float, probabilities: bool, progress: Progress
+) -> Predictions:
+    if not 0 <= min_confidence <= 1:
+        raise SettingError(f"--min-confidence is {min_confidence:g}; use a share from 0 to 1")
+    model = intake.model
+    queries = model.engine.encode(records)
+    intake.count_unseen(queries)
+    verdicts = model.engine.classify(queries, probabilities=probabilities, progress=progress)
+    return Predictions(records, model.classes, verdicts, min_confidence)
+
+
+def classify(
+    model: Model,
+    source: Source,
+    *,
+    min_confidence: float = 0,
+    probabilities: bool = False,
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
+) -> Predictions:
+    """Classify every record. Below `min_confidence` the model abstains."""
+    intake = Intake(model, options)
+    predictions = _predict(intake, intake.whole(source), min_confidence, probabilities, progress)
+    intake.report()
+    return predictions
+
+
+def _cut(records: Records) -> Iterator[Records]:
+    """Pieces small enough that a row for each position fits in little memory."""
+    pieces = np.cumsum(instance_counts(records)) // BATCH_INSTANCES
+    if pieces[-1] == 0:
+        return iter([records])
+    return map(records.take, np.split(np.arange(len(records)), np.flatnonzero(np.diff(pieces)) + 1))
+
+
+def _later_file_has_labels(model: Model, source: Source, options: ReadOptions | None) -> bool:
+    later = [] if isinstance(source, Records) else paths_of(source)[1:]
+    heads = (
+        next(Intake(model, options).batches(path), None) for path in later if Path(path).is_file()
+    )
+    return any(head is not None and any(head.labels) for head in heads)
+
+
+def classify_stream(
+    model: Model,
+    source: Source,
+    *,
+    per_position: bool = False,
+    min_confidence: float = 0,
+    probabilities: bool = False,
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
+) -> Rows:
+    """As `classify(...).rows()`, but made as the rows are used, so any input fits in memory."""
+    if per_position and model.schema.shape is not Shape.PER_POSITION:
+        raise SettingError(
+            f"model {model.name!r} gives one label a record; leave out --per-position"
+        )
+    intake = Intake(model, options)
+
+    def tables() -> Iterator[Rows]:
+        actual, before = None, 0
+
+        def report(stage: str, done: int, total: int) -> None:
+            progress(f"{stage} ({before:,} records done)" if before else stage, done, total)
+
+        for records in chain.from_iterable(map(_cut, intake.batches(source))):
+            if actual is None:
+                actual = any(records.labels) or _later_file_has_labels(model, source, options)
+            predictions = _predict(intake, records, min_confidence, probabilities, report)
+            yield predictions.rows(per_position=per_position, actual=actual)
+            before += len(records)
+        intake.report()
+
+    stream = tables()
+    if (first := next(stream, None)) is None:
+        raise InputError("the input holds no records; check the file")
+    return Rows(
+        first.columns, chain(first.batches, chain.from_iterable(rows.batches for rows in stream))
+    )
