@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,17 @@ from pebls.formats import sequences as letters
 from pebls.formats.cells import as_numbers, as_text, numbers_of, optional_text, respelled
 from pebls.formats.checks import check_limits
 from pebls.formats.layout import Layout
-from pebls.formats.table import counted, default_name, listed, position_of, quoted
+from pebls.formats.table import (
+    ID_NAMES,
+    SEQUENCE_NAMES,
+    counted,
+    default_name,
+    first_named,
+    folded,
+    listed,
+    position_of,
+    quoted,
+)
 
 _Array = NDArray[Any]
 
@@ -44,56 +54,76 @@ def from_python(
 
     Numbers are numeric, and text, booleans and categories nominal, unless `nominal` gives names,
     positions from 0 or "all". None and NaN are missing. Labels, ids and nominal values become
-    text, with 1.0 written as 1. With `schema`, the records conform to it.
+    text, with 1.0 written as 1. `labels`, `ids` and `groups` may each name a column instead, and
+    a column named id gives the ids. With `schema`, the records conform to it.
     """
+    names, columns = _columns_of(_accepted(data))
+    n_rows, named = len(columns[0]), dict(zip(names or (), columns, strict=False))
+    wanted = [feature.name for feature in schema.features] if schema else []
+    id_name = next((n for n in named if folded(n) in ID_NAMES and n not in wanted), None)
+    ids = id_name if ids is None else ids
+    records = Records(
+        schema or Schema(Shape.TABLE),
+        _beside(range(1, n_rows + 1) if ids is None else ids, named, n_rows, "ids").tolist(),
+        [None] * n_rows
+        if labels is None
+        else optional_text(_beside(labels, named, n_rows, "labels")),
+        None if groups is None else optional_text(_beside(groups, named, n_rows, "groups")),
+    )
+    taken = {id_name, *(name for name in (labels, ids, groups) if isinstance(name, str))}
+    kept = [at for at in range(len(columns)) if not names or names[at] not in taken]
+    if not kept:
+        raise InputError("data: no column is left as a feature; add one")
+    if (at := _sequence_column(names, kept, schema)) is not None:
+        records = _with_sequences(records, _strings(columns[at]), schema)
+    elif schema is not None:
+        features = _conforming(
+            names and [names[at] for at in kept], [columns[at] for at in kept], schema
+        )
+        records = replace(records, columns=features)
+    else:
+        records = _with_table(records, names, columns, kept, nominal)
+    if schema is None:
+        check_limits(records, "data")
+    return records
+
+
+def _accepted(data: Any) -> Any:
+    """A frame, a dict of columns, an array or a list. Bare strings become a sequence column."""
     if isinstance(data, str | bytes) or not isinstance(data, Iterable):
         raise InputError(f"data: is one {type(data).__name__}; give a list of sequences or of rows")
     if hasattr(data, "toarray"):
         raise InputError("data: is a sparse matrix; make it dense with toarray()")
     if not hasattr(data, "columns") and not isinstance(data, Mapping):
         data = np.asarray(data) if hasattr(data, "__array__") else list(data)
+    if isinstance(data, np.ndarray) and data.ndim not in (1, 2):
+        raise InputError(f"data: has {data.ndim} dimensions; give a 2-D array")
     if not len(data):
         raise InputError("data: has no records; give at least one")
-    texts = _sequences_in(data, schema)
-    names, columns = (None, []) if texts is not None else _columns_of(data)
-    n_rows = len(texts) if texts is not None else len(columns[0])
-    records = Records(
-        schema or Schema(Shape.TABLE),
-        list(map(str, range(1, n_rows + 1)))
-        if ids is None
-        else _beside(ids, n_rows, "ids").tolist(),
-        [None] * n_rows if labels is None else optional_text(_beside(labels, n_rows, "labels")),
-        None if groups is None else optional_text(_beside(groups, n_rows, "groups")),
-    )
-    if texts is not None:
-        records = _with_sequences(records, texts, schema)
-    elif schema is not None:
-        records = replace(records, columns=_conforming(names, columns, schema))
-    else:
-        records = _with_table(records, names, columns, nominal)
-    if schema is None:
-        check_limits(records, "data")
-    return records
+    listing = isinstance(data, list | np.ndarray)
+    return {"sequence": data} if listing and isinstance(data[0], str) else data
 
 
 def _place(row: int) -> str:
     return f"record {row + 1}"
 
 
-def _sequences_in(data: Any, schema: Schema | None) -> list[str] | None:
-    flat = isinstance(data, list) or (isinstance(data, np.ndarray) and data.ndim == 1)
-    if flat and isinstance(data[0], str):
-        if schema is not None and schema.shape is Shape.TABLE:
+def _sequence_column(names: list[str] | None, kept: list[int], schema: Schema | None) -> int | None:
+    own = [Layout.of(schema).sequence or "sequence"] if schema else []
+    named = first_named([*own, *SEQUENCE_NAMES], names, kept) if names else None
+    if schema is None:
+        return named if len(kept) == 1 else None
+    if schema.shape is Shape.TABLE:
+        if names == ["sequence"] and "sequence" not in Layout.of(schema).columns:
             raise InputError("data: holds strings, but the model takes rows; give a list of rows")
-        cells = data
-    elif schema is None or schema.shape is Shape.TABLE:
         return None
-    else:
-        names, columns = _columns_of(data)
-        at = position_of(Layout.of(schema).sequence or "", names or []) if len(columns) > 1 else 0
-        if at is None:
-            raise InputError("data: has several columns, but the model takes sequences")
-        cells = columns[at]
+    if named is None and len(kept) > 1:
+        raise InputError("data: has several columns, but the model takes sequences; give strings")
+    return kept[0] if named is None else named
+
+
+def _strings(column: _Array) -> list[str]:
+    cells = column.tolist()
     for row, cell in enumerate(cells):
         if not isinstance(cell, str):
             raise InputError(f"{_place(row)}: {cell!r:.40} is no sequence; give a string")
@@ -124,7 +154,7 @@ def _columns_of(data: Any) -> tuple[list[str] | None, list[_Array]]:
 
 def _even_rows(rows: Any) -> Any:
     for index, row in enumerate(rows):
-        if isinstance(row, str | Mapping) or not hasattr(row, "__len__") or np.ndim(row[:0]) > 1:
+        if isinstance(row, str | Mapping) or not hasattr(row, "__len__"):
             raise InputError(f"{_place(index)}: is no row of values; give a 2-D array or rows")
         if len(row) != len(rows[0]):
             found = counted(len(row), "value")
@@ -142,7 +172,13 @@ def _array_of(cells: Any) -> _Array:
     return np.fromiter(cells, dtype=object)
 
 
-def _beside(cells: Any, n_rows: int, name: str) -> Nominal:
+def _beside(cells: Any, columns: dict[str, _Array], n_rows: int, name: str) -> Nominal:
+    if isinstance(cells, range) and len(cells) == n_rows:
+        return Nominal(list(map(str, cells)), np.arange(n_rows))
+    if isinstance(cells, str):
+        if cells not in columns:
+            raise InputError(f"{name}: {quoted(cells)} names no column; give one value a record")
+        cells = columns[cells]
     column = _array_of(cells)
     if column.size != n_rows or len(column) != n_rows:
         raise InputError(f"{name}: {column.size:,} for {counted(n_rows, 'record')}; give one each")
@@ -172,12 +208,9 @@ def _nominal(column: _Array) -> Nominal:
         points = _nominal(np.ascontiguousarray(column, dtype="=U1").view(np.uint32))
         return as_text(points.renamed([chr(int(point)).strip("\0") for point in points.values]))
     if column.dtype.kind in "iu" and column.min() >= 0 and column.max() < 2**16:
-        present = np.bincount(column.astype(np.intp, copy=False)) > 0
-        codes = (
-            (np.cumsum(present) - 1)
-            .astype(code_type(int(present.sum())))
-            .take(column.astype(np.intp, copy=False))
-        )
+        small = column.astype(np.intp, copy=False)
+        present = np.bincount(small) > 0
+        codes = (np.cumsum(present) - 1).astype(code_type(int(present.sum()))).take(small)
         return Nominal(list(map(str, np.flatnonzero(present).tolist())), codes)
     if column.dtype.kind in "iufb":
         values, inverse = np.unique(column, return_inverse=True)
@@ -190,18 +223,13 @@ def _nominal(column: _Array) -> Nominal:
 def _holds_numbers(column: _Array) -> bool:
     if column.dtype.kind != "O":
         return column.dtype.kind in "iufc"
-    examples = {type(cell): cell for cell in column.tolist()}
-    present = [
-        kind for kind, cell in examples.items() if issubclass(kind, Real) or not _is_missing(cell)
-    ]
-    numbers = [
-        k for k in present if (issubclass(k, Real) and k is not bool) or k.__name__ == "Decimal"
-    ]
-    if str in present and len(numbers) == len(present) - 1 > 0:
-        cells = column.tolist()
-        gaps = all(cell in ("", MISSING) for cell in cells if isinstance(cell, str))
-        return gaps and any(not isinstance(cell, str) and not _is_missing(cell) for cell in cells)
-    return bool(numbers) and numbers == present
+    cells = column.tolist()
+    present = (c for c in cells if not _is_missing(c) and not (isinstance(c, str) and c in "?"))
+    kinds = set(map(type, cells))
+    if kinds == {str}:
+        return False
+    kinds = kinds if kinds <= {int, float} else set(map(type, present))
+    return bool(kinds) and bool not in kinds and all(issubclass(kind, Number) for kind in kinds)
 
 
 def _numbers(column: _Array, name: str) -> Floats:
@@ -240,17 +268,16 @@ def _with_table(
     records: Records,
     names: list[str] | None,
     arrays: list[_Array],
+    kept: list[int],
     nominal: Iterable[str | int] | str | None,
 ) -> Records:
     layout = {} if names else {"named": False}
     names = names or list(map(default_name, range(len(arrays))))
     chosen = _chosen(nominal, names)
-    features = tuple(
-        Feature(name, position not in chosen and _holds_numbers(arrays[position]))
-        for position, name in enumerate(names)
-    )
-    schema = Schema(Shape.TABLE, features, layout=layout)
-    return replace(records, schema=schema, columns=_conforming(None, arrays, schema))
+    features = [Feature(names[at], at not in chosen and _holds_numbers(arrays[at])) for at in kept]
+    schema = Schema(Shape.TABLE, tuple(features), layout=layout)
+    columns = _conforming(None, [arrays[at] for at in kept], schema)
+    return replace(records, schema=schema, columns=columns)
 
 
 def _conforming(

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from pebls.errors import InputError
-from pebls.formats.cells import stripped, values_of, with_values
+from pebls.formats.cells import is_blank, stripped, values_of, with_values
 from pebls.formats.source import BLOCK_SIZE, open_source
 from pebls.formats.table import Batch, Table
 
@@ -20,24 +20,26 @@ def drop_row_endings(table: Table, classes: Collection[str]) -> None:
     first = table.peek()
     if first is None or table.width < 2:
         return
-    last = stripped(first.columns[-1])[:1000]
+    at = max((at for at, cells in enumerate(first.columns) if not is_blank(cells)), default=0)
+    last = stripped(first.columns[at])[:1000]
     if not all(re.fullmatch(r".*[^.]\.\s*(\|.*)?", cell) for cell in last):
         return
     # Dot-bracket structures, which run along a sequence, end in dots too.
     lengths = list(map(len, last))
-    beside = (list(map(len, stripped(column)[:1000])) for column in first.columns[:-1][:5])
+    beside = (list(map(len, stripped(column)[:1000])) for column in first.columns[:at][:5])
     if any(cell in classes for cell in last) or (max(lengths) > 8 and lengths in beside):
         return
-    table.batches = _without_endings(table.batches, all("|" in cell for cell in last))
+    table.batches = _without_endings(table.batches, at, all("|" in cell for cell in last))
     table.decisions.append(("row endings", "the final dot is no part of the last value"))
 
 
-def _without_endings(batches: Iterator[Batch], with_ids: bool) -> Iterator[Batch]:
+def _without_endings(batches: Iterator[Batch], at: int, with_ids: bool) -> Iterator[Batch]:
     for batch in batches:
-        last = batch.columns[-1]
+        last = batch.columns[at]
         ids = [cell.partition("|")[2].strip() for cell in stripped(last)] if with_ids else None
         values = [re.sub(r"\.\s*(\|.*)?$", "", value) for value in values_of(last)]
-        yield batch._replace(columns=[*batch.columns[:-1], with_values(last, values)], ids=ids)
+        batch.columns[at] = with_values(last, values)
+        yield batch._replace(ids=ids)
 
 
 def apply_names(table: Table, path: Path | None) -> None:

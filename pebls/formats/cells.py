@@ -30,6 +30,10 @@ def stripped(cells: Cells) -> list[str]:
     return Nominal(values, cells.codes).tolist() if isinstance(cells, Nominal) else values
 
 
+def is_blank(cells: Cells) -> bool:
+    return not any(map(str.strip, values_of(cells)))
+
+
 def as_text(cells: Cells, missing: Collection[str] = ()) -> Nominal:
     column = cells if isinstance(cells, Nominal) else Nominal.of(cells)
     values = list(map(str.strip, column.values))

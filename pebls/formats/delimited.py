@@ -8,7 +8,7 @@ from itertools import chain
 
 from pebls.errors import InputError, SettingError
 from pebls.formats import limits
-from pebls.formats.header import SAMPLE_ROWS, Frame, find_frame, is_remark, usual_width
+from pebls.formats.header import SAMPLE_ROWS, find_frame, is_remark, usual_width
 from pebls.formats.source import BLOCK_SIZE
 from pebls.formats.splitting import (
     Dialect,
@@ -44,11 +44,14 @@ def read_delimited(
         raise open_quote(source, unclosed) if unclosed else empty
     frame = find_frame(source, sample, options.header, known)
     check_width(f"{source}:{sample[0][0]}", frame.width)
-    # The header is dropped by its content, like any repeat of it in files that were joined.
-    top = sample[frame.start - (frame.header is not None)]
-    body = chain([head.split("\n", top[0] - line)[-1]], blocks)
-    repeated = top[1] if frame.header is not None else None
-    table = Table(source, frame.width, _batches(source, body, top[0], dialect, frame, repeated))
+    start, repeated = sample[frame.start - (frame.header is not None)]
+    if frame.header is not None:
+        start += 1 + "".join(repeated).count("\n")
+    # Joined files repeat their header, but a header of numbers may also be a record.
+    wordy = frame.header and not options.header and any(cell[:1].isalpha() for cell in repeated)
+    body = chain([head.split("\n", start - line)[-1]], blocks)
+    batches = _batches(source, body, start, dialect, frame.width, repeated if wordy else None)
+    table = Table(source, frame.width, batches, titles=frame.titles)
     table.delimiter = dialect.delimiter
     if frame.header is not None:
         table.name_columns(frame.header)
@@ -100,8 +103,8 @@ def _dialect(source: str, text: str, line: int, given: str | None) -> Dialect:
         present.remove(" ")
         if not present:
             check_line_widths(source, text, line, " ")
-    dialects = [Dialect(mark) for mark in present]
     # In TiMBL's files a quote is a value like any other.
+    dialects = [Dialect(mark, quoting=mark != " " or '"' in text) for mark in present]
     if re.search(r'(?m)(^|[ ,\t])"([ ,\t]|$)', text):
         dialects += [Dialect(mark, quoting=False) for mark in present]
     scores = {dialect: _regularity(text, dialect) for dialect in dialects}
@@ -117,12 +120,9 @@ def _regularity(text: str, dialect: Dialect) -> float:
         return 0.0
     regular = [cells for cells in rows if len(cells) == width]
     share = len(regular) / (len(rows) + (unclosed is not None))
-    # Blanks beside commas are padding, and blanks between commas are part of a value.
-    if dialect.delimiter in " \t" and all(
-        any(cell.rstrip().endswith((",", ";")) and len(cell) > 1 for cell in cells[:-1])
-        or cells[0].strip() in ("+,", "-,")
-        for cells in regular
-    ):
+    # Blanks that follow commas are padding.
+    padded = (any(len(c) > 1 and c.endswith((",", ";")) for c in row[:-1]) for row in regular)
+    if dialect.delimiter in " \t" and all(padded):
         return share * 0.4
     return share * (0.7 if dialect.delimiter in " |" else 1)
 
@@ -132,27 +132,25 @@ def _batches(
     blocks: Iterator[str],
     line: int,
     dialect: Dialect,
-    frame: Frame,
+    width: int,
     header: list[str] | None,
 ) -> Iterator[Batch]:
-    carried, header_line = "", dialect.delimiter.join(header or ()) + "\n"
-    for block in widened(blocks, frame.width):
+    carried, delimiter = "", dialect.delimiter
+    header_line = header and (max(header, key=len) if delimiter == " " else delimiter.join(header))
+    for block in widened(blocks, width):
         block, carried = carried + block, ""
-        if header and block.startswith(header_line):
-            block, line = block[len(header_line) :], line + 1
-        plain = not (dialect.quoting and '"' in block) and not (header and header_line in block)
-        plain = plain and not (header and dialect.delimiter == " " and header[0] in block)
+        plain = not (dialect.quoting and '"' in block) and not (
+            header_line and header_line in block
+        )
         if not block or block.isspace():
             pass
-        elif plain and (
-            batch := split_regular(source, block, line, dialect.delimiter, frame.width)
-        ):
+        elif plain and (batch := split_regular(source, block, line, delimiter, width)):
             yield batch
         else:
             if dialect.delimiter != " " or len(block) > 16 * BLOCK_SIZE:
                 check_line_widths(source, block, line, dialect.delimiter)
             rows, unclosed = split_rows(block, line, dialect)
-            yield from batches_of(source, _records(rows, frame.width, header), frame.width)
+            yield from batches_of(source, _records(rows, width, header), width)
             if unclosed is not None:
                 carried, block, line = block.split("\n", unclosed - line)[-1], "", unclosed
                 if len(carried) > 4 * BLOCK_SIZE:

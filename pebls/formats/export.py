@@ -56,10 +56,12 @@ def write_records(stream: TextIO, records: Records, format: str) -> None:
         raise SettingError(f"--format {format}: give one of {', '.join(EXPORT_FORMATS)}")
     if format == "fasta" and records.sequences is None:
         raise OutputError("FASTA holds sequences, and this is a table; export it as CSV or ARFF")
+    if not len(records):
+        raise OutputError("there are no records to export")
     with tempfile.TemporaryDirectory() as folder:
         trial = Path(folder, f"export.{format}")
         for marked in (False, True):
-            with trial.open("w", encoding="utf-8", newline="") as file:
+            with trial.open("w", encoding="utf-8", errors="replace", newline="") as file:
                 file.writelines(_text(records, format, marked))
             if (difference := _difference(records, trial)) is None:
                 with trial.open(encoding="utf-8", newline="") as file:

@@ -36,7 +36,11 @@ def entries(source: str, blocks: Iterable[str]) -> Iterator[Entry]:
             line += part.count("\n")
             if ";" in part or "#" in part or "`" in part:
                 part = re.sub(r"\n[ \t]*(?:[;#]|```).*", "", part)
-            pieces.append(part)
+            if header is not None:
+                pieces.append(part)
+            elif stray := re.search(r"\n[A-Za-z]{20,}$", part, re.MULTILINE):
+                at = line - part.count("\n", stray.end())
+                raise InputError(f"{source}:{at}: a sequence before the first > line; add a header")
     if header is None:
         raise InputError(f"{source}: has no line that starts with >; check that it is FASTA")
     yield start, header, "".join(pieces)

@@ -25,7 +25,7 @@ SAMPLE_ROWS = 300
 _TITLE_ROWS = 40
 _COLUMNS_WEIGHED = 60
 _ROLE_NAMES = frozenset(LABEL_NAMES + ID_NAMES + SEQUENCE_NAMES)
-_CERTAIN = 100.0
+_LIKELY, _PLAIN, _CERTAIN = 0.5, 3.0, 1000.0
 
 
 class Frame(NamedTuple):
@@ -49,31 +49,56 @@ def find_frame(
     rows = [[cell.strip() for cell in cells] for _, cells in sample]
     width = usual_width([cells for cells in rows if not is_remark(cells)] or rows)
     used = max(_extent(cells[:width]) for cells in rows if len(cells) >= width) or width
-    body = [(index, cells) for index, cells in enumerate(rows) if len(cells) >= used]
+    first = next((index for index, cells in enumerate(rows) if not _is_title(cells, used)), 0)
 
     def odds(index: int, cells: list[str]) -> float:
-        return _header_odds(cells, [row for at, row in body if at > index][:SAMPLE_ROWS], known)
+        return _header_odds(cells, [row for row in rows[index + 1 :] if len(row) >= used], known)
 
-    first = next((i for i, cells in enumerate(rows) if not _is_title(cells, used)), 0)
-    threshold = 0.5 if known is None else 3.0
     if header is not False:
-        full = [
-            (i, c[:used]) for i, c in body[:_TITLE_ROWS] if _extent(c) == used and all(c[1:used])
-        ]
-        named = [pair for pair in full[:5] if any(map(_names_a_role, pair[1]))]
-        for index, cells in named + full[:1]:
-            if odds(index, cells) >= (_CERTAIN if index > full[0][0] else threshold):
-                return Frame(index + 1, used, _unremarked(cells), index)
-        if len(rows[first]) == used - 1 > 1 and odds(first, ["", *rows[first]]) >= 3:
-            # R writes no name above its row names.
+        for index, needed in _candidates(rows, used, first):
+            if odds(index, rows[index][:used]) >= max(needed, 0 if known is None else _PLAIN):
+                return Frame(index + 1, used, _unremarked(rows[index][:used]), index)
+        # R writes no name above its row names.
+        short = len(rows[first]) == used - 1 > 1 and _has_row_names(rows[first + 1 :])
+        if short and (header or odds(first, ["", *rows[first]]) >= _PLAIN):
             return Frame(first + 1, used, ["", *rows[first]], first)
     if len(rows[first]) < used or _extent(rows[first]) > used:
         _refuse_first_row(source, sample[first:], used, header is not False)
+    if header is None and known is None and len(rows) == 1:
+        raise InputError(f"{source}: has only one row; a dataset needs more records")
     if header is None:
         header = _judge(f"{source}:{sample[first][0]}", odds(first, rows[first][:used]), known)
     if header:
         return Frame(first + 1, used, _unremarked(rows[first][:used]), first)
     return Frame(first, width, None, first)
+
+
+def _candidates(rows: list[list[str]], width: int, first: int) -> list[tuple[int, float]]:
+    """Rows that may be the header, each with the odds that it needs: more if it skips more."""
+    body = [cells for cells in rows if len(cells) >= width]
+    columns = range(min(width, _COLUMNS_WEIGHED))
+    busy = [at for at in columns if 2 * sum(bool(cells[at]) for cells in body) > len(body)]
+    full = [
+        index
+        for index, cells in enumerate(rows[:_TITLE_ROWS])
+        if len(cells) >= width >= _extent(cells) and all(cells[at] for at in busy[1:] or busy)
+    ]
+    named = [
+        (index, _CERTAIN)
+        for index in full[:5]
+        if any(map(_names_a_role, rows[index])) and _all_new(rows[index][:width], body)
+    ]
+    skips_records = any(len(cells) >= width for cells in rows[first : full[0]]) if full else False
+    return named + [(index, 2.0 if skips_records else _LIKELY) for index in full[:1]]
+
+
+def _all_new(cells: list[str], body: list[list[str]]) -> bool:
+    below = (sum(row[at] == cell for row in body) for at, cell in enumerate(cells) if cell)
+    return not any(map(_is_number, cells)) and all(count == 1 for count in below)
+
+
+def _has_row_names(rows: list[list[str]]) -> bool:
+    return len({cells[0] for cells in rows}) == len(rows)
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
@@ -93,8 +118,9 @@ def _extent(cells: Sequence[str]) -> int:
 def _is_title(cells: list[str], width: int) -> bool:
     if is_remark(cells) and (len(cells) != width or width == 1):
         return True
-    wordy = " " in cells[0] or len(cells) < width
-    return width > 1 and _extent(cells) == 1 and wordy and not _is_number(cells[0])
+    text, *others = filter(None, cells)
+    wordy = " " in text or len(cells) < width
+    return width > 1 and not others and wordy and not _is_number(text)
 
 
 def _unremarked(cells: list[str]) -> list[str]:
@@ -110,8 +136,8 @@ def _refuse_first_row(source: str, sample: Sequence[Row], width: int, header: bo
 
 def _judge(place: str, odds: float, known: Collection[str] | None) -> bool:
     if known is not None:
-        return odds >= 3
-    if 0 <= odds < 0.5:
+        return odds >= _PLAIN
+    if 0 <= odds < _LIKELY:
         raise InputError(
             f"{place}: this row may be column names or a record; pass --header or --no-header"
         )
@@ -125,46 +151,62 @@ def _names_a_role(cell: str) -> bool:
 
 def _header_odds(cells: list[str], body: list[list[str]], known: Collection[str] | None) -> float:
     """Roughly the log10 odds that `cells` are names and not one more record like `body`."""
-    if known:
-        names = {folded(name) for name in known}
-        matches = {folded(cell) for cell in cells if not _is_number(cell)} & names
-        if 2 * len(matches) > min(len(names), len(cells)) or list(known) == cells:
-            return _CERTAIN
-    for index, cell in enumerate(cells):
-        recurs = (row[index].casefold() == cell.casefold() and row != cells for row in body)
-        if _names_a_role(cell) and (known is None or body or len(cells) > 1) and not any(recurs):
-            return _CERTAIN
-    counting = [str(number) for number in range(len(cells))]
-    if (
-        len(cells) > 2
-        and cells == counting
-        and body
-        and all(r[len(cells) - 1] != cells[-1] for r in body)
-    ):
+    # Joined files repeat their header now and then; a record may repeat often.
+    others = [row for row in body if row[: len(cells)] != cells]
+    copies = len(body) - len(others)
+    if copies and (5 * copies > len(body) or body[0] is not others[0]):
+        others = body
+    if _is_named(cells, others, known):
+        return _CERTAIN
+    last = len(cells) - 1
+    counting = last > 1 and cells == list(map(str, range(last + 1)))
+    if counting and body and all(row[last] != cells[last] for row in body):
         return 2.0
-    weighed = {*range(min(len(cells), _COLUMNS_WEIGHED)), len(cells) - 1}
-    others = [row for row in body if row != cells] or body
-    odds = sum(_cell_odds(cells[index], [row[index] for row in others]) for index in weighed)
-    return odds - (len(set(cells)) < len(cells)) - 2 * (len(others) < len(body))
+    weighed = {*range(min(last, _COLUMNS_WEIGHED)), last}
+    # A few queries cannot show that a value is rare.
+    novelty = known is None or len(others) >= 10
+    odds = sum(_cell_odds(cells[at], [row[at] for row in others], novelty) for at in weighed)
+    names = [cell for cell in cells if cell]
+    return odds - 1.5 * (len(names) - len(set(names))) - bool(copies)
 
 
-def _cell_odds(cell: str, below: list[str]) -> float:
+def _is_named(cells: list[str], body: list[list[str]], known: Collection[str] | None) -> bool:
+    """Whether the row names a role or the model's columns, with words that are not values."""
+
+    def new(at: int) -> bool:
+        return all(row[at].casefold() != cells[at].casefold() for row in body)
+
+    if known:
+        names = set(map(folded, known))
+        found = [at for at, c in enumerate(cells) if folded(c) in names and not _is_number(c)]
+        if list(known) == cells or (
+            2 * len(found) > min(len(names), len(cells)) and all(map(new, found[:20]))
+        ):
+            return True
+    roles = [cell for at, cell in enumerate(cells) if _names_a_role(cell) and new(at)]
+    if roles == ["target"]:
+        # It is also a class, beside "decoy".
+        return not any(_is_sequence(cell) or (_is_number(cell) and "." in cell) for cell in cells)
+    return bool(roles) and (known is None or bool(body))
+
+
+def _cell_odds(cell: str, below: list[str], novelty: bool) -> float:
     present = [value for value in below if value.lower() not in NO_NUMBER]
     if not cell:
         return 0.0
-    if cell in below:
+    if cell in below or _is_sequence(cell):
         return -2.0
     if cell.lower() in NO_NUMBER or _is_number(cell):
         return -1.0
-    if _is_sequence(cell):
-        return -2.0
     if present and sum(map(_is_number, present)) > 0.9 * len(present):
-        return 3.0
+        return _PLAIN
     if present and all(map(_is_sequence, present)):
-        return 3.0 if len(cell) < min(map(len, present)) else 0.0
+        # A faulty sequence must be reported, not taken for a name.
+        bases = sum(map(cell.upper().count, "ACGTU"))
+        return _PLAIN if len(cell) < 20 and 4 * bases < 3 * len(cell) else 0.0
     # Good-Turing: a record brings a new value about as often as values stand alone.
     alone = sum(count == 1 for count in Counter(present).values())
-    return math.log10((len(present) + 1) / (alone + 1))
+    return novelty * math.log10((len(present) + 1) / (alone + 1))
 
 
 def _is_number(text: str) -> bool:
@@ -172,5 +214,5 @@ def _is_number(text: str) -> bool:
 
 
 def _is_sequence(text: str) -> bool:
-    pattern = r"[ACGTUN-]{4,}|[acgtun-]{4,}|[A-Za-z*-]{25,}|(\S ){9,}\S?"
+    pattern = r"(?i:[ACGTUN-]{4,})|[A-Za-z*-]{25,}|(\S ){9,}\S?"
     return re.fullmatch(pattern, text[:200]) is not None

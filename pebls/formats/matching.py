@@ -13,6 +13,7 @@ from pebls.formats import sequences as letters
 from pebls.formats.cells import (
     as_numbers,
     as_text,
+    is_blank,
     numbers_of,
     optional_text,
     respelled,
@@ -88,17 +89,22 @@ class Match:
         layout, names = self.layout, [feature.name for feature in self.schema.features]
         given = {getattr(layout, role) for role in self.roles}
         label = layout.label or self.schema.label_name
+        needed = {*names, label, layout.id, layout.group}
         orders = [
             layout.columns,
             [name for name in layout.columns if name != label],
             [name for name in layout.columns if name != layout.id],
             names,
             [*names, label],
+            [name for name in layout.columns if name in needed],
         ]
         orders = [[name for name in order if name not in given] for order in orders]
-        fitting = [
-            dict(zip(order, free, strict=True)) for order in orders if len(order) == len(free)
-        ]
+        filled = [position for position in free if not is_blank(first.columns[position])]
+        spanned = [p for p in free if filled and filled[0] <= p <= filled[-1]]
+        for columns in (free, spanned):
+            fitting = [dict(zip(o, columns, strict=True)) for o in orders if len(o) == len(columns)]
+            if fitting:
+                break
         if not fitting:
             raise InputError(
                 f"{first.place(0)}: {counted(len(free), 'value')}, expected {len(names)} "
@@ -125,6 +131,8 @@ class Match:
     def _find_sequence(self, table: Table, first: Batch, free: list[int]) -> None:
         if not free and "sequence" not in self.roles:
             raise InputError(f"{table.source}: no column holds a sequence; name it with --sequence")
+        if "sequence" not in self.roles and self._find_letters(first, free):
+            return
         samples = {p: letters.unspaced(stripped(first.columns[p])[:_SAMPLE]) for p in free[:50]}
         if "sequence" not in self.roles:
             wanted = [self.layout.sequence or "sequence", *SEQUENCE_NAMES]
@@ -140,9 +148,28 @@ class Match:
                 first, sequences, {position: samples[position] for position in others}
             )
 
+    def _find_letters(self, first: Batch, free: list[int]) -> bool:
+        """A sequence may also come as one letter a column, with a label before or after."""
+        length = self.schema.length or 0
+        if not 4 <= length <= len(free):
+            return False
+        samples = {p: values_of(first.columns[p])[:_SAMPLE] for p in free}
+        single = [p for p in free if all(len(value.strip()) == 1 for value in samples[p])]
+        shares = {p: self._share_of_classes(first.columns[p]) for p in (free[-1], free[0])}
+        label = max(shares, key=shares.__getitem__)
+        if len(single) == length + 1 and label in single and shares[label] >= 0.5:
+            single.remove(label)
+        if len(single) != length:
+            return False
+        self.features = single
+        if label not in single and shares[label] >= 0.5:
+            self.roles.setdefault("label", label)
+        return True
+
     def _likeness(self, sample: list[str]) -> tuple[bool, bool, int]:
         length = sorted(map(len, sample))[len(sample) // 2]
-        return length == self.schema.length, "".join(sample).isalpha(), length
+        text = "".join(sample)[:1000]
+        return length == self.schema.length, sum(map(str.isalpha, text)) > 0.7 * len(text), length
 
     def _place_others(
         self, first: Batch, sequences: list[str], others: dict[int, list[str]]
@@ -184,7 +211,8 @@ class Match:
         if schema.shape is Shape.TABLE:
             columns = tuple(self._feature(batch, index) for index in range(len(self.features)))
             return Records(schema, ids, self._labels(labels, len(ids)), groups, columns)
-        texts = stripped(batch.columns[self.roles["sequence"]])
+        parts = [stripped(batch.columns[at]) for at in self.features or [self.roles["sequence"]]]
+        texts = list(map("".join, zip(*parts, strict=True))) if self.features else parts[0]
         sequences = letters.conforming(texts, schema, batch.place, layout.uracil)
         if schema.shape is Shape.PER_POSITION and labels is not None:
             given = [None if text.strip() in ("", "?") else text for text in _as_typed(labels)]

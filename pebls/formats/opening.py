@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -64,7 +65,11 @@ def has_stem_labels(path: str | Path, options: ReadOptions) -> bool:
 
 def _stem(source: Source) -> str | None:
     path = source.plain_path
-    return None if path is None else unicodedata.normalize("NFC", path.stem)
+    return (
+        None
+        if path is None
+        else unicodedata.normalize("NFC", os.fsencode(path.stem).decode(errors="replace"))
+    )
 
 
 def _read_text(source: Source, options: ReadOptions, layout: Layout | None) -> Table:

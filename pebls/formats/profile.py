@@ -14,7 +14,7 @@ from pebls.formats.cells import numbers_of
 from pebls.formats.sequences import alphabet_of, unspaced
 
 MAX_CODES = 10
-"""So many whole numbers, each used twice on average, are codes and not amounts."""
+"""So many whole numbers, if most of them repeat, are codes and not amounts."""
 _CODES_AMONG_TEXT = 30
 _ENOUGH_ROWS = 10
 _SAMPLE = 1000
@@ -78,7 +78,8 @@ class Profile:
             return Kind.FRACTIONAL
         if re.search(r"\n0\d", "\n" + "\n".join(self.text.values)):
             return Kind.TEXT
-        if len(numbers) <= (_CODES_AMONG_TEXT if words else MAX_CODES) and rows >= 2 * len(numbers):
+        few = len(numbers) <= (_CODES_AMONG_TEXT if words else MAX_CODES)
+        if few and rows >= 2 * len(numbers) and np.median(self.counts[finite]) > 1:
             return Kind.TEXT if words else Kind.CODES
         return Kind.WHOLE
 
@@ -119,6 +120,8 @@ class Profile:
         sample = [value[:2000] for value in self.sample[:200]]
         letters = unspaced(sample)
         length = sorted(map(len, letters))[len(letters) // 2]
+        if length < 20 and sum(len(text) == length for text in letters) < 0.8 * len(letters):
+            return 0
         joined = "".join(letters)
         alphabet = alphabet_of(letters)
         if alphabet is Alphabet.DNA:

@@ -13,7 +13,7 @@ from pebls.formats.label_file import LabelFile
 from pebls.formats.layout import Layout
 from pebls.formats.matching import Match
 from pebls.formats.opening import open_table
-from pebls.formats.table import Table, listed
+from pebls.formats.table import Table, counted, listed
 from pebls.read_options import ReadOptions
 
 BATCH_RECORDS = 50_000
@@ -43,8 +43,8 @@ def stream_queries(
 def _converted(
     table: Table, match: Match, options: ReadOptions, label_file: LabelFile | None, count: int
 ) -> Iterator[Records]:
-    pairs = zip(match.features, match.schema.features, strict=True)
-    amounts = [position for position, feature in pairs if feature.numeric]
+    features = enumerate(match.schema.features)
+    amounts = [match.features[index] for index, feature in features if feature.numeric]
     for batch in with_plain_numbers(table, amounts, options.decimal):
         ids = match.ids(batch, len(batch.lines), count)
         count += len(ids)
@@ -69,6 +69,10 @@ def _matched(
     extra = [names[position] for position in match.unused(free)]
     if table.names and (unknown := [name for name in extra if name not in match.layout.columns]):
         note(f"{table.source}: the model does not use {listed(unknown)}")
+    if table.titles and table.names is None:
+        note(f"{table.source}: skipped {counted(table.titles, 'line')} of title")
+    if table.names and not match.layout.named and table.delimiter and options.header is None:
+        note(f"{table.source}: the first row is taken as column names (--no-header keeps it)")
     if match.schema.shape is Shape.PER_POSITION and table.stem_labels:
         del match.roles["label"]
     return match

@@ -95,8 +95,11 @@ def infer_roles(table: Table, profiles: list[Profile], roles: Roles, options: Re
         return [position for position in roles.free(table.width) if position not in typed]
 
     for position in untyped():
-        if profiles[position].kind is Kind.EMPTY and position not in table.declared:
+        profile = profiles[position]
+        if profile.kind is Kind.EMPTY and position not in table.declared:
             roles.ignore(position, "empty")
+        elif _unnamed(table, position) and 4 * profile.filled < len(profile.text):
+            roles.ignore(position, "nearly empty, and without a name")
     if options.shape != "table" and "sequence" not in roles.of:
         _find_sequence(table, profiles, roles, untyped(), options)
     _find_ids(table, profiles, roles, untyped(), by_name=True)
@@ -108,10 +111,14 @@ def infer_roles(table: Table, profiles: list[Profile], roles: Roles, options: Re
             if position == 0 and profiles[0].nearly_unique and "id" not in roles.of:
                 roles.assign("id", position, "its values do not repeat")
             else:
-                roles.ignore(position, "beside a sequence")
+                roles.ignore(position, "beside a sequence; --shape table reads all as columns")
     elif options.ignore == "all":
         for position in untyped():
             roles.ignore(position, "--ignore")
+
+
+def _unnamed(table: Table, position: int) -> bool:
+    return table.names is not None and table.names[position] == default_name(position)
 
 
 def _find_sequence(
@@ -158,16 +165,26 @@ def _find_ids(
         profile = profiles[position]
         name = folded(profile.name)
         if by_name:
-            unnamed = position == 0 and table.names is not None and name == default_name(0)
+            unnamed = (
+                position == 0
+                and _unnamed(table, 0)
+                and not _unnamed(table, min(1, table.width - 1))
+            )
             named = name in ID_NAMES or re.fullmatch(_LIKE_AN_ID, profile.name)
             found = named or ((unnamed or name in _IDS_IF_UNIQUE) and profile.nearly_unique)
             found = found and profile.kind is not Kind.FRACTIONAL
         else:
             found = profile.names_rows or (position == 0 and profile.counts_rows)
+        if found and not by_name and "sequence" in roles.of and _is_long(profile):
+            continue
         if found and "id" not in roles.of and profile.nearly_unique:
             roles.assign("id", position, "by its name" if by_name else "its values hardly repeat")
         elif found:
             roles.ignore(position, "looks like an id; --nominal keeps it, --group groups by it")
+
+
+def _is_long(profile: Profile) -> bool:
+    return sum(map(len, profile.sample)) > 60 * len(profile.sample)
 
 
 def _find_label(table: Table, profiles: list[Profile], roles: Roles, options: ReadOptions) -> None:

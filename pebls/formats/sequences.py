@@ -11,25 +11,27 @@ from pebls.errors import InputError
 from pebls.formats import limits
 from pebls.formats.table import Place, counted, quoted
 
+_SPACES = " \t\n\r"
 _GAPS = "-.*~?"
 _LETTERS = {Alphabet.DNA: "ACGTUNRYSWKMBDHVX" + _GAPS, Alphabet.PROTEIN: ascii_uppercase + _GAPS}
 _THREE_STATES = dict.fromkeys("HGI", "H") | dict.fromkeys("EB", "E")
 _THREE_STATES |= dict.fromkeys("CTSLP-_.~ ", "C")
-_SAMPLE_LETTERS = 200_000
 
 
 def unspaced(texts: Sequence[str]) -> list[str]:
     """Letters may be set apart by spaces, or wrapped."""
     joined = "".join(texts)
-    if joined.isascii() and not any(space in joined for space in " \t\n\r"):
-        return list(texts)
-    return ["".join(text.split()) for text in texts]
+    if not joined.isascii():
+        return ["".join(text.split()) for text in texts]
+    if any(space in joined for space in _SPACES):
+        deletion = str.maketrans("", "", _SPACES)
+        return [text.translate(deletion) for text in texts]
+    return list(texts)
 
 
 def alphabet_of(sequences: Sequence[str]) -> Alphabet:
     """DNA is nearly all ACGTUN. Words give themselves away by B, J, O, U and Z."""
-    joined = "".join(sequences)
-    sample = joined[:: len(joined) // _SAMPLE_LETTERS + 1].upper()
+    sample = "".join(text[:1000] for text in sequences[:: len(sequences) // 1000 + 1]).upper()
     share = {letter: sample.count(letter) for letter in ascii_uppercase}
     total = len(sample) - sum(map(sample.count, _GAPS))
     bases = sum(share[letter] for letter in "ACGTUN")
@@ -39,7 +41,7 @@ def alphabet_of(sequences: Sequence[str]) -> Alphabet:
     if total and sum(share[letter] for letter in _LETTERS[Alphabet.DNA][:16]) == total:
         return Alphabet.DNA if bases >= 0.75 * total else Alphabet.PROTEIN
     usual = sum(share.values()) - sum(share[letter] for letter in "BJOUZ")
-    return Alphabet.PROTEIN if total and usual >= 0.96 * total else Alphabet.TEXT
+    return Alphabet.PROTEIN if total and usual >= 0.93 * total else Alphabet.TEXT
 
 
 def uracil_of(sequences: Sequence[str], alphabet: Alphabet) -> bool | None:
@@ -115,7 +117,10 @@ def label_each_position(sequences: Sequence[str], labels: Sequence[str | None]) 
     lengths = set(map(len, fitting))
     if not fitting or 2 * len(fitting) < len(pairs[:2000]) or max(lengths) == 1:
         return False
-    return len(lengths) > 1 or max(lengths) > 20 or len(set(fitting)) > max(2, len(fitting) / 2)
+    if len(lengths) > 1:
+        return True
+    varied = max(lengths) >= 6 and len(set(fitting)) > max(4, len(fitting) / 2)
+    return varied or max(lengths) >= max(8, 3 * len(set("".join(fitting))))
 
 
 def position_labels(

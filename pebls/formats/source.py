@@ -152,7 +152,7 @@ def rewound(source: Source, stack: ExitStack) -> IO[bytes]:
 def check_inflation(name: str, packed: int, inflated: int, allowance: int) -> None:
     if inflated > max(allowance, limits.MAX_INFLATION * packed):
         raise InputError(
-            f"{name}: inflates past the limit of {allowance // 2**20} MiB and "
+            f"{name}: inflates to over {inflated // 2**20:,} MiB, past the limit of "
             f"{limits.MAX_INFLATION} times its size; if it is sound, give it as plain text"
         )
 
@@ -166,8 +166,11 @@ def _inflating(name: str, packed: IO[bytes]) -> IO[bytes]:
     packed.seek(0)
     stream = gzip.GzipFile(fileobj=packed, mode="rb")
     try:
-        while stream.read(BLOCK_SIZE):
-            check_inflation(name, size, stream.tell(), limits.GZIP_ALLOWANCE)
+        lines = 0
+        while chunk := stream.read(BLOCK_SIZE):
+            lines += max(chunk.count(b"\n"), chunk.count(b"\r"))
+            allowance = limits.GZIP_ALLOWANCE if lines <= limits.GZIP_ALLOWANCE_LINES else 0
+            check_inflation(name, size, stream.tell(), allowance)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(f"{name}: the gzip file is damaged or cut short; fetch it again") from None
     stream.seek(0)

@@ -53,6 +53,7 @@ class Table:
     declared: dict[int, str] = field(default_factory=dict)
     decisions: list[tuple[str, str]] = field(default_factory=list)
     delimiter: str | None = None
+    titles: int = 0
     sequences_only: bool = False
     stem: str | None = None
     stem_labels: bool = False

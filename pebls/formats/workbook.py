@@ -6,7 +6,7 @@ import datetime
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from typing import IO, Any
@@ -35,17 +35,13 @@ def read_workbook(
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
         raise InputError(f"{name}: the sheet {sheet.title!r} is empty; choose one with --sheet")
-    margin = min(next(i for i, cell in enumerate(cells) if cell.strip()) for _, cells in sample)
-    right = max(len(cells) for _, cells in sample)
-    padded = (
-        (line, (cells if any(cells[:margin]) else cells[margin:]) + [""] * (right - len(cells)))
-        for line, cells in chain(sample, rows)
-    )
+    padded = _padded(name, chain(sample, rows), max(len(cells) for _, cells in sample))
     sample = list(islice(padded, len(sample)))
     frame = find_frame(name, sample, options.header, known)
     table = Table(
         name, frame.width, batches_of(name, chain(sample[frame.start :], padded), frame.width)
     )
+    table.titles = frame.titles
     if frame.header is not None:
         table.name_columns(frame.header)
     table.decisions += [("format", f"xlsx workbook, sheet {sheet.title!r}"), frame.decision()]
@@ -108,16 +104,29 @@ def _rows(name: str, sheet: Any) -> Iterator[Row]:
         for line, values in some:
             empty = values.count(None)
             blanks += empty
-            if blanks > limits.MAX_SPARSE_CELLS or line > _SHEET_ROWS:
-                raise InputError(
-                    f"{name}:{line}: the sheet spans more than the limit of "
-                    f"{limits.MAX_SPARSE_CELLS:,} empty cells; copy the table to a new sheet"
-                )
+            if blanks > limits.MAX_SHEET_BLANKS or line > _SHEET_ROWS:
+                raise _too_sparse(name, line)
             cells = ["" if v is None else _text(v) for v in values] if empty < len(values) else []
             while cells and not cells[-1].strip():
                 cells.pop()
             if cells:
                 yield line, cells
+
+
+def _padded(name: str, rows: Iterable[Row], width: int) -> Iterator[Row]:
+    blanks = 0
+    for line, cells in rows:
+        blanks += width - len(cells)
+        if blanks > limits.MAX_SHEET_BLANKS:
+            raise _too_sparse(name, line)
+        yield line, cells + [""] * (width - len(cells))
+
+
+def _too_sparse(name: str, line: int) -> InputError:
+    return InputError(
+        f"{name}:{line}: the sheet spans more than the limit of {limits.MAX_SHEET_BLANKS:,} "
+        "empty cells; copy the table to a new sheet, or save it as CSV"
+    )
 
 
 def _text(value: object) -> str:
