@@ -12,9 +12,12 @@ from pebls.engine.records import Floats, Ints
 from pebls.engine.search.copies import first_copies
 from pebls.engine.search.searcher import Searcher
 from pebls.engine.search.space import Candidates, Points, Space
-from pebls.engine.threads import Progress, map_chunks, silent
+from pebls.engine.spreading import active_cluster
+from pebls.engine.threads import Progress, even_chunks, map_chunks, silent
 from pebls.engine.voting import Ballot, Neighbours, vote, voters
 from pebls.settings import Settings
+
+CLUSTER_CHUNK = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,14 @@ class Classifier:
         progress: Progress = silent,
     ) -> None:
         """Hand `receive` the k nearest kinds of every query, in pieces and from several threads."""
+        if cluster := active_cluster():
+            chunks = even_chunks(len(queries), -(-len(queries) // CLUSTER_CHUNK))
+            answers = cluster.map(_search_all, self, ((queries[chunk], k) for chunk in chunks))
+            for chunk, pieces in zip(chunks, answers, strict=True):
+                for found in pieces:
+                    receive(found._replace(rows=found.rows + chunk.start))
+                progress("Classifying", chunk.stop, len(queries))
+            return
         plan = self.searcher.plan(len(queries), k)
 
         def work(chunk: slice) -> None:
@@ -127,3 +138,10 @@ class Classifier:
 
         self.search(queries, settings.k, receive)
         return [answers[row] for row in range(len(queries))]
+
+
+def _search_all(classifier: Classifier, task: tuple[Encoded, int]) -> list[Candidates]:
+    """One chunk of a search, as a cluster's worker runs it."""
+    pieces: list[Candidates] = []
+    classifier.search(*task, pieces.append)
+    return pieces

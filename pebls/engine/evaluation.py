@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from pebls.engine.instances import Places, labelled_places, labels_at
 from pebls.engine.model import Model
 from pebls.engine.records import Bools, Ints, Records
 from pebls.engine.search.copies import first_copies
+from pebls.engine.spreading import active_cluster
 from pebls.engine.threads import Progress, part_of, silent
 from pebls.engine.training import train
 from pebls.errors import InputError, SettingError
@@ -79,17 +81,38 @@ class Outcomes:
         self.verdicts.distance[rows] = verdicts.distance
         self.verdicts.probabilities[rows[:, None], recoding] = verdicts.probabilities
 
-    def judge(self, model: Model, rows: Ints, progress: Progress) -> None:
-        """Have `model` classify the instances at `rows`."""
-        places = self.places[rows]
-        used, within = np.unique(places.rows, return_inverse=True)
-        queries = model.encode(self.records.take(used), Places(within, places.offsets))
-        self.enter(
-            rows, model.classify(queries, probabilities=True, progress=progress), model.classes
-        )
-        self.unseen.update(model.metric.encoder.count_unseen(queries))
-        known = model.metric.instances
-        self.copied[rows] = _first_copies(known, queries)[len(known) :] < len(known)
+    def add(self, rows: Ints, judged: Judged) -> None:
+        self.enter(rows, judged.verdicts, judged.classes)
+        self.copied[rows] = judged.copied
+        self.unseen.update(judged.unseen)
+
+
+class Judged(NamedTuple):
+    """What one model made of some held-out instances."""
+
+    verdicts: Verdicts
+    classes: Vocabulary
+    copied: Bools
+    unseen: dict[str, int]
+
+
+def _judge(model: Model, records: Records, places: Places, progress: Progress) -> Judged:
+    queries, known = model.encode(records, places), model.metric.instances
+    verdicts = model.classify(queries, probabilities=True, progress=progress)
+    copied = _first_copies(known, queries)[len(known) :] < len(known)
+    return Judged(verdicts, model.classes, copied, model.metric.encoder.count_unseen(queries))
+
+
+def _judge_fold(
+    plan: tuple[Records, Ints, Trainer], fold: int, progress: Progress = silent
+) -> Judged:
+    """Judge one fold by a model trained on all the others."""
+    records, folds, trainer = plan
+    training, held_out = (
+        records.take(np.flatnonzero(side)) for side in (folds != fold, folds == fold)
+    )
+    model = trainer(training, part_of(progress, "", 0, 70, 100))
+    return _judge(model, held_out, labelled_places(held_out), part_of(progress, "", 70, 30, 100))
 
 
 def _first_copies(*parts: Encoded) -> Ints:
@@ -102,22 +125,22 @@ def _first_copies(*parts: Encoded) -> Ints:
 
 def on_test(model: Model, records: Records, progress: Progress = silent) -> Outcomes:
     outcomes = Outcomes.blank(records, model)
-    outcomes.judge(model, np.arange(len(outcomes.places)), progress)
+    outcomes.add(np.arange(len(outcomes.places)), _judge(model, records, outcomes.places, progress))
     return outcomes
 
 
 def _retrain(
     outcomes: Outcomes, folds: Ints, wanted: Ints, trainer: Trainer, progress: Progress
 ) -> None:
-    """Judge each `wanted` fold by a model trained on all the others."""
     total, times = 100 * len(wanted), [time.monotonic()]
-    for done, fold in enumerate(wanted):
-        stage = f"Fold {done + 1:,} of {len(wanted):,}"
-        training = outcomes.records.take(np.flatnonzero(folds != fold))
-        model = trainer(training, part_of(progress, stage, 100 * done, 70, total))
-        judging = part_of(progress, stage, 100 * done + 70, 30, total)
-        outcomes.judge(model, np.flatnonzero(outcomes.folds == fold), judging)
-        if len(times) < 4:
+    plan, cluster = (outcomes.records, folds, trainer), active_cluster()
+    from_cluster = cluster.map(_judge_fold, plan, wanted.tolist()) if cluster else None
+    for done, fold in enumerate(wanted.tolist()):
+        step = part_of(progress, f"Fold {done + 1:,} of {len(wanted):,}", 100 * done, 100, total)
+        step("", 0, 1)
+        judged = next(from_cluster) if from_cluster else _judge_fold(plan, fold, step)
+        outcomes.add(np.flatnonzero(outcomes.folds == fold), judged)
+        if len(times) < 4 and not cluster:
             times.append(time.monotonic())
             if len(times) == 4 or times[-1] - times[0] > LONG_SECONDS / 2:
                 # The quickest round is the one that did not also load the compiled loops.

@@ -1,10 +1,10 @@
 """Chunked work on threads, and how long work reports its progress."""
 
-import itertools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import pairwise
 from typing import TypeVar
 
 from pebls.errors import SettingError
@@ -48,12 +48,15 @@ def thread_count() -> int:
     return _limit.get() or cores or 1
 
 
+def even_chunks(total: int, count: int) -> list[slice]:
+    edges = [total * i // max(count, 1) for i in range(count + 1)]
+    return [slice(a, b) for a, b in pairwise(edges) if a < b]
+
+
 def map_chunks(work: Callable[[slice], T], total: int, largest: int) -> Iterator[tuple[slice, T]]:
     """Apply `work` to even chunks of `range(total)`, none above `largest`, and yield in order."""
     workers = min(thread_count(), max(1, total // min(largest, 16)))
-    rounds = -(-total // (largest * workers))
-    edges = [total * i // max(rounds * workers, 1) for i in range(rounds * workers + 1)]
-    chunks = [slice(a, b) for a, b in itertools.pairwise(edges) if a < b]
+    chunks = even_chunks(total, -(-total // (largest * workers)) * workers)
     if workers == 1:
         yield from zip(chunks, map(work, chunks), strict=True)
         return

@@ -35,6 +35,8 @@ from .browsing import weight_counts as weight_counts
 from .classifying import Predictions as Predictions
 from .classifying import classify as classify
 from .classifying import classify_stream as classify_stream
+from .clusters import cluster as cluster
+from .demo import demonstrate as demonstrate
 from .evaluating import Run as Run
 from .evaluating import RunComparison as RunComparison
 from .evaluating import compare_runs as compare_runs
@@ -45,6 +47,7 @@ from .evaluating import runs as runs
 from .explaining import distance as distance
 from .explaining import explain as explain
 from .explaining import explain_each as explain_each
+from .explaining import resolve as resolve
 from .exporting import export as export
 from .exporting import model_records as model_records
 from .features import FeatureSummary as FeatureSummary
@@ -71,6 +74,10 @@ from .importing import preview_import as preview_import
 from .opening import open_store as open_store
 from .results import Rows as Rows
 from .results import output_file as output_file
+from .scanning import Hit as Hit
+from .scanning import ScanSummary as ScanSummary
+from .scanning import scan as scan
+from .scanning import scan_window as scan_window
 from .sources import Source as Source
 from .sources import parse_record as parse_record
 from .sources import records as records

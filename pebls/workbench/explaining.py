@@ -11,7 +11,8 @@ from pebls.engine.records import MISSING, Records, Shape
 from pebls.errors import NotFoundError, SettingError
 from pebls.read_options import ReadOptions
 from pebls.workbench.handles import Model
-from pebls.workbench.sources import Intake, Source
+from pebls.workbench.sources import Intake, Source, parse_record
+from pebls.workbench.teaching import positions_of
 
 
 def _subject(records: Records, row: int, position: int | None) -> Subject:
@@ -71,6 +72,30 @@ def exemplar_subject(model: Model, position: int) -> Subject:
     engine = model.engine
     index = engine.indices_of([position])
     return Subject(engine.records, engine.places[index], float(engine.exemplars.weight[index[0]]))
+
+
+def resolve(model: Model, text: str) -> int | Records:
+    """What a user means by `text`: an exemplar's position, its record's id, or a typed record.
+
+    `id:7` is the record with id 7, and `1abc:40` the 40th letter of sequence 1abc.
+    """
+    if text.isdecimal() and len(text) < 11 and len(text) != model.schema.length:
+        return int(text)
+    name, known = text.removeprefix("id:"), model.engine.records.ids
+    head, _, residue = name.rpartition(":")
+    if name in known or (text.startswith("id:") and head not in known):
+        found = positions_of(model, [name])
+    elif head in known and residue.isdecimal():
+        found = positions_of(model, [head])
+        offsets = model.engine.exemplars.offset[model.engine.indices_of(found)].tolist()
+        found = [p for p, offset in zip(found, offsets, strict=True) if offset + 1 == int(residue)]
+    else:
+        return parse_record(model, text)
+    if len(found) != 1:
+        raise NotFoundError(
+            f"{text!r} fits {len(found):,} exemplars; give a position from `pebls exemplars`, or ID:RESIDUE"
+        )
+    return found[0]
 
 
 def distance(

@@ -17,6 +17,7 @@ from pebls.store.database import Store
 class ModelInfo:
     name: str
     dataset: str
+    dataset_checksum: str
     shape: str
     exemplar_count: int
     settings: Settings
@@ -74,6 +75,7 @@ def models(store: Store) -> list[ModelInfo]:
             ModelInfo(
                 row.name,
                 row.dataset,
+                row.dataset_checksum,
                 row.shape,
                 row.exemplar_count,
                 model_rows.settings_of(row),

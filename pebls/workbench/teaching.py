@@ -109,16 +109,16 @@ def learn(
     return Learned(after, len(places), right, new_classes, max(0, sizes[1] - sizes[0]))
 
 
-def positions_of(model: Model, ids: Iterable[str]) -> list[int]:
-    """The positions of every exemplar that comes from a record with one of these ids."""
-    wanted, known = set(ids), model.engine.records.ids
-    if absent := sorted(wanted.difference(known)):
+def positions_of(model: Model, ids: Iterable[str] = (), positions: Iterable[int] = ()) -> list[int]:
+    """The positions of the exemplars that have one of these record ids or positions."""
+    engine, wanted = model.engine, set(ids)
+    if absent := sorted(wanted.difference(engine.records.ids)):
         raise NotFoundError(
             f"model {model.name!r} has no record with id {absent[0]!r}; `pebls exemplars` lists them"
         )
-    chosen = np.array([record_id in wanted for record_id in known])[model.engine.places.rows]
-    positions: list[int] = model.engine.exemplars.position[chosen].tolist()
-    return positions
+    chosen = np.array([each in wanted for each in engine.records.ids])[engine.places.rows]
+    chosen[engine.indices_of(list(positions))] = True
+    return engine.exemplars.position[chosen].tolist()
 
 
 def forget(model: Model, positions: Iterable[int], *, progress: Progress = silent) -> Model:
