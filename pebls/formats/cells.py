@@ -100,7 +100,9 @@ def code_ending(values: Sequence[str]) -> str | None:
 
 
 def without_missing_numbers(column: Nominal) -> Nominal:
-    return column.renamed([MISSING if v.lower() in NO_NUMBER else v for v in column.values])
+    """Among codes, "none" and "null" may well be values of their own."""
+    absent = NO_NUMBER - {"none", "null"}
+    return column.renamed([MISSING if v.lower() in absent else v for v in column.values])
 
 
 def respelled(column: Nominal, ending: str) -> Nominal:

@@ -138,7 +138,7 @@ class DatasetBuilder:
             self.decisions.append(("labels from", "the name of each file"))
             return [stem for stem, rows in self.gathered.stems for _ in range(rows)]
         profile = self.profiles[self.roles.of["label"]]
-        if profile.kind is Kind.CODES:
+        if profile.kind is Kind.CODES and not self.table.marked("label"):
             column = self._coded(profile.name, column)
         if self.options.label_pattern and not profile.filled:
             raise InputError(f"{self.table.source}: no header matches --label-pattern; check it")

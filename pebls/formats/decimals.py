@@ -66,18 +66,15 @@ def _decimal_mark(batch: Batch, positions: list[int], delimiter: str | None) -> 
     numbers = [value for sample in samples.values() for value in sample]
     commas = sum(_plain(value, ".") is None for value in numbers)
     points = sum(_plain(value, ",") is None for value in numbers)
-    if commas and not points:
-        return ","
-    if delimiter == ";" and not points:
+    if not points and (commas or delimiter == ";"):
         return ","
     if points and not commas:
         return "."
-    for index, sample in samples.items():
-        for value in sample:
+    for index in (index for index in positions if samples[index]):
+        for row, value in enumerate(stripped(batch.columns[index])):
             if "," in value:
-                place = batch.place(stripped(batch.columns[index]).index(value.strip()))
                 raise InputError(
-                    f"{place}: the comma in {quoted(value.strip())} may mark decimals or "
+                    f"{batch.place(row)}: the comma in {quoted(value)} may mark decimals or "
                     "thousands; pass --decimal comma or --decimal point"
                 )
     return None

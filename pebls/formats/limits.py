@@ -18,7 +18,7 @@ MAX_INFLATION = 100
 """How many times its own size a packed file may grow, once it is past the allowance below."""
 GZIP_ALLOWANCE = 128 * 2**20
 GZIP_ALLOWANCE_LINES = 4_000_000
-XLSX_ALLOWANCE = 16 * 2**20
+XLSX_ALLOWANCE = 2 * 2**20
 MAX_SPARSE_CELLS = 50_000_000
 """Cells that a sparse ARFF file may imply without holding them."""
 MAX_SHEET_BLANKS = 10_000_000

@@ -29,6 +29,7 @@ from pebls.formats.table import (
     Cells,
     Table,
     counted,
+    default_name,
     first_named,
     folded,
     listed,
@@ -60,6 +61,9 @@ class Match:
                 found = first_named([own, *usual] if own else usual, table.names, self.unused(free))
                 if found is not None:
                     self.roles.setdefault(role, found)
+            # Data frames write their row names first, under no name.
+            if table.names[0] == default_name(0) and 0 in self.unused(free):
+                self.roles.setdefault("id", 0)
         if self.layout.group and self.layout.group == self.layout.id and "id" in self.roles:
             self.roles.setdefault("group", self.roles["id"])
 

@@ -109,16 +109,21 @@ def _format_of(name: str, head: str) -> str:
         return "arff"
     if lines[:1] == ["<>"]:
         return "residues"
-    # A table's first value may start with ">", as in ">50K", but no bare letters follow it.
-    for index, line in enumerate(lines[:20]):
-        if line.startswith(">"):
-            under = [other for other in lines[index + 1 : index + 20] if not other.startswith(">")]
-            if not under:
-                return "text" if re.search("[,;\t]", line) or index else "fasta"
-            words = under[0].split()
-            spaced = len(words) > 1 and len(words) == len(line.split()) == len(under[-1].split())
-            return "text" if spaced or re.search(r"[,;]|\S\t+\S", under[0]) else "fasta"
-    return "text"
+    first = next((index for index, line in enumerate(lines[:20]) if line.startswith(">")), None)
+    return "fasta" if first is not None and _is_fasta(lines[: first + 20], first) else "text"
+
+
+def _is_fasta(lines: list[str], first: int) -> bool:
+    """A table's first value may start with ">" too, as in ">50K", but its rows are alike."""
+    header = lines[first]
+    under = [line for line in lines[first + 1 :] if not line.startswith(">")]
+    if not under:
+        return first == 0 and not re.search("[,;\t]", header)
+    alike = any(lines[0].count(mark) == header.count(mark) > 0 for mark in ",;")
+    if first and (alike or any("\t" in line or line.count('"') % 2 for line in lines[:first])):
+        return False
+    spaced = 1 < len(header.split()) == len(under[0].split()) == len(under[-1].split())
+    return not (spaced or re.search(r"[,;]|\S\t+\S", under[0]))
 
 
 def _unguarded(batches: Iterator[Batch], positions: list[int]) -> Iterator[Batch]:

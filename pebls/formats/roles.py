@@ -108,7 +108,9 @@ def infer_roles(table: Table, profiles: list[Profile], roles: Roles, options: Re
     _find_ids(table, profiles, roles, untyped(), by_name=False)
     if "sequence" in roles.of:
         for position in roles.free(table.width):
-            if position == 0 and profiles[0].nearly_unique and "id" not in roles.of:
+            profile = profiles[position]
+            naming = position == 0 or (profile.kind is Kind.TEXT and table.names is None)
+            if naming and profile.nearly_unique and not _is_long(profile) and "id" not in roles.of:
                 roles.assign("id", position, "its values do not repeat")
             else:
                 roles.ignore(position, "beside a sequence; --shape table reads all as columns")
@@ -195,6 +197,8 @@ def _find_label(table: Table, profiles: list[Profile], roles: Roles, options: Re
         roles.assign("label", along, "the first column that runs along the sequence")
     amounts = roles.numeric | {p for p, kind in table.declared.items() if kind == "numeric"}
     symbols = [position for position in free if position not in amounts]
+    if "sequence" in roles.of:
+        symbols = [p for p in symbols if not profiles[p].nearly_unique] or symbols
     fitting = (p for p in reversed(symbols) if profiles[p].can_be_label)
     roles.assign("label", next(fitting, None), "the last column that can be one")
     fallback = [p for p in symbols if not profiles[p].numeric and not profiles[p].names_rows]

@@ -166,10 +166,13 @@ def _inflating(name: str, packed: IO[bytes]) -> IO[bytes]:
     packed.seek(0)
     stream = gzip.GzipFile(fileobj=packed, mode="rb")
     try:
-        lines = 0
+        lines, allowance = 0, limits.GZIP_ALLOWANCE
         while chunk := stream.read(BLOCK_SIZE):
-            lines += max(chunk.count(b"\n"), chunk.count(b"\r"))
-            allowance = limits.GZIP_ALLOWANCE if lines <= limits.GZIP_ALLOWANCE_LINES else 0
+            line_ends = chunk.count(b"\n") or chunk.count(b"\r")
+            lines += line_ends
+            # The allowance is for repetitive tables, whose lines are neither endless nor countless.
+            if lines > limits.GZIP_ALLOWANCE_LINES or (len(chunk) == BLOCK_SIZE and not line_ends):
+                allowance = 0
             check_inflation(name, size, stream.tell(), allowance)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(f"{name}: the gzip file is damaged or cut short; fetch it again") from None

@@ -54,10 +54,9 @@ def check_line_widths(source: str, block: str, line: int, delimiter: str) -> Non
     """Refuse a line of countless cells before it is split."""
     if block.count(delimiter) > limits.MAX_COLUMNS:
         for at, text in enumerate(block.split("\n"), line):
-            if len(text) > limits.MAX_COLUMNS and '"' not in text[:BLOCK_SIZE]:
-                check_width(f"{source}:{at}", text.count(delimiter) + 1)
-            elif len(text) > BLOCK_SIZE:
-                check_width(f"{source}:{at}", text.count(delimiter) // 100)
+            if len(text) > limits.MAX_COLUMNS:
+                unquoted = text[: 4 * BLOCK_SIZE].split('"')[::2] if '"' in text else [text]
+                check_width(f"{source}:{at}", sum(part.count(delimiter) for part in unquoted) + 1)
 
 
 def open_quote(source: str, line: int) -> InputError:

@@ -162,7 +162,7 @@ def counted(count: int, noun: str) -> str:
 def check_width(place: str, width: int) -> None:
     if width > limits.MAX_COLUMNS:
         raise InputError(
-            f"{place}: {width:,} columns, past the limit of {limits.MAX_FEATURES:,} features; "
+            f"{place}: its columns go past the limit of {limits.MAX_FEATURES:,} features; "
             "select fewer, or check the delimiter"
         )
 

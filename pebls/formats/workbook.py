@@ -104,7 +104,9 @@ def _rows(name: str, sheet: Any) -> Iterator[Row]:
         for line, values in some:
             empty = values.count(None)
             blanks += empty
-            if blanks > limits.MAX_SHEET_BLANKS or line > _SHEET_ROWS:
+            if line > _SHEET_ROWS:
+                raise InputError(f"{name}: has more rows than a sheet can hold; save it again")
+            if blanks > limits.MAX_SHEET_BLANKS:
                 raise _too_sparse(name, line)
             cells = ["" if v is None else _text(v) for v in values] if empty < len(values) else []
             while cells and not cells[-1].strip():
