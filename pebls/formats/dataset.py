@@ -185,6 +185,7 @@ class DatasetBuilder:
         if codes := [feature.name for feature in features if feature.name in self.codes]:
             advice = "hold a few whole numbers, read as nominal (--numeric changes that)"
             self.decisions.append(("codes", f"{listed(codes, 4)}: {advice}"))
+        self._note_units()
         self._note_doubtful_label(positions)
         self._note_near_duplicates(records.labels)
         return replace(records, schema=Schema(Shape.TABLE, features), columns=columns)
@@ -253,6 +254,15 @@ class DatasetBuilder:
             reason = self.roles.reasons[position]
             by_reason.setdefault(reason, []).append(self.profiles[position].name)
         self.decisions += [("ignored", f"{listed(v)} ({why})") for why, v in by_reason.items()]
+
+    def _note_units(self) -> None:
+        asked = self.roles.nominal
+        if names := [
+            p.name for at, p in enumerate(self.profiles) if at not in asked and p.has_units
+        ]:
+            self.notes.append(
+                f"{listed(names)}: amounts with a unit are text; remove it for numbers"
+            )
 
     def _note_doubtful_label(self, features: list[int]) -> None:
         """As in the UCI votes: the first column alone has values of its own."""

@@ -66,7 +66,8 @@ def _decimal_mark(batch: Batch, positions: list[int], delimiter: str | None) -> 
     numbers = [value for sample in samples.values() for value in sample]
     commas = sum(_plain(value, ".") is None for value in numbers)
     points = sum(_plain(value, ",") is None for value in numbers)
-    if not points and (commas or delimiter == ";"):
+    dotted = sum("." in value and "," not in value for value in numbers)
+    if not points and (commas > dotted or delimiter == ";"):
         return ","
     if points and not commas:
         return "."

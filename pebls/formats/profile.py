@@ -72,7 +72,8 @@ class Profile:
         finite = np.isfinite(self.numbers)
         numbers, rows = self.numbers[finite], int(self.counts[finite].sum())
         words = int(self.counts[np.isinf(self.numbers)].sum())
-        if rows < 3 * words:
+        placeholders = np.isinf(self.numbers).sum() <= 2 and len(numbers) > _CODES_AMONG_TEXT
+        if rows < 3 * words and not placeholders:
             return Kind.TEXT
         if (numbers != np.floor(numbers)).any():
             return Kind.FRACTIONAL
@@ -86,6 +87,14 @@ class Profile:
     @property
     def numeric(self) -> bool:
         return self.kind in (Kind.WHOLE, Kind.FRACTIONAL)
+
+    @property
+    def has_units(self) -> bool:
+        """Amounts such as 12%, $5 or 1.5 kg, which are text as they stand."""
+        if self.kind is not Kind.TEXT or self.distinct <= MAX_CODES:
+            return False
+        amount = r"[$€£] ?-?[\d.,]+|-?[\d.,]+ ?[%€]|-?[\d.,]+ [^\W\d]{1,3}|-?\d+\.\d+[^\W\d]{1,3}"
+        return all(re.fullmatch(amount, value) for value in self.sample[:100])
 
     @property
     def nearly_unique(self) -> bool:

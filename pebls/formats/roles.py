@@ -82,9 +82,11 @@ def assign_by_name(table: Table, roles: Roles, labelled_elsewhere: bool) -> None
     """A column that the file marks with a kind is a feature, whatever it is called."""
     names, features = table.all_names(), {*table.marked("nominal"), *table.marked("numeric")}
     for role, wanted in (("label", LABEL_NAMES), ("id", ID_NAMES)):
-        if role != "label" or not labelled_elsewhere:
-            among = set(roles.free(table.width)) - features
-            roles.assign(role, first_named(wanted, names, among), "by its name")
+        position = first_named(wanted, names, set(roles.free(table.width)) - features)
+        if role == "label" and labelled_elsewhere and position is not None:
+            roles.ignore(position, "--labels gives the labels")
+        else:
+            roles.assign(role, position, "by its name")
 
 
 def infer_roles(table: Table, profiles: list[Profile], roles: Roles, options: ReadOptions) -> None:

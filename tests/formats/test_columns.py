@@ -163,3 +163,26 @@ def test_text_far_down_a_numeric_column_is_found(files):
 def test_the_layout_survives_json(files):
     layout = files.read(table(id=range(12), x=[0, 1] * 6, label=CLASSES)).schema.layout
     assert json.loads(json.dumps(layout)) == layout
+
+
+def test_a_common_placeholder_among_numbers_is_reported(files):
+    text = table(x=[*range(100, 140), *["-"] * 40], label=["a", "b"] * 40)
+    with pytest.raises(InputError, match=r":42: '-' in column 'x'.*--missing"):
+        files.read(text)
+    assert files.columns(files.read(text, missing="-"))["x"][39:41] == [139, None]
+
+
+def test_amounts_with_units_are_noted(files):
+    reading = files.reading(table(mass=[f"{n} kg" for n in range(12)], x=COLOURS, label=CLASSES))
+    assert reading.notes[0].startswith("mass: amounts with a unit")
+
+
+def test_an_old_label_is_no_feature_when_labels_come_from_a_file(files):
+    labels = str(files.write("p,new\nq,newer\n", "labels.csv"))
+    records = files.read("id,x,class\np,u,a\nq,v,b\n", labels=labels)
+    assert (files.columns(records), records.labels) == ({"x": ["u", "v"]}, ["new", "newer"])
+
+
+def test_one_stray_comma_does_not_turn_decimals_into_thousands(files):
+    with pytest.raises(InputError, match=r":4: the comma in '1,5'"):
+        files.read("x\tclass\n1.234\ta\n2.345\tb\n1,5\ta\n")

@@ -80,3 +80,9 @@ def test_the_uci_files_equal_the_examples(shared_data, name):
     )
     pairs = [sorted(zip(r.sequences, r.labels, strict=True)) for r in (uci, ours)]
     assert pairs[0] == pairs[1]
+
+
+def test_eight_states_reduce_to_the_published_three(shared_data):
+    path = shared_data / "formats/csv/TS115_HHblits.csv"
+    reduced = read_dataset([path], ReadOptions(label="dssp8", three_states=True)).records
+    assert reduced.labels == read(path).labels
