@@ -72,20 +72,28 @@ def from_python(
     )
     taken = {id_name, *(name for name in (labels, ids, groups) if isinstance(name, str))}
     kept = [at for at in range(len(columns)) if not names or names[at] not in taken]
-    if not kept:
-        raise InputError("data: no column is left as a feature; add one")
-    if (at := _sequence_column(names, kept, schema)) is not None:
-        records = _with_sequences(records, _strings(columns[at]), schema)
-    elif schema is not None:
-        features = _conforming(
-            names and [names[at] for at in kept], [columns[at] for at in kept], schema
-        )
-        records = replace(records, columns=features)
-    else:
-        records = _with_table(records, names, columns, kept, nominal)
+    records = _with_features(records, names, columns, kept, schema, nominal)
     if schema is None:
         check_limits(records, "data")
     return records
+
+
+def _with_features(
+    records: Records,
+    names: list[str] | None,
+    columns: list[_Array],
+    kept: list[int],
+    schema: Schema | None,
+    nominal: Iterable[str | int] | str | None,
+) -> Records:
+    if not kept:
+        raise InputError("data: no column is left as a feature; add one")
+    if (at := _sequence_column(names, kept, schema)) is not None:
+        return _with_sequences(records, _strings(columns[at]), schema)
+    if schema is None:
+        return _with_table(records, names, columns, kept, nominal)
+    names = names and [names[at] for at in kept]
+    return replace(records, columns=_conforming(names, [columns[at] for at in kept], schema))
 
 
 def _accepted(data: Any) -> Any:

@@ -67,7 +67,8 @@ def _decimal_mark(batch: Batch, positions: list[int], delimiter: str | None) -> 
     commas = sum(_plain(value, ".") is None for value in numbers)
     points = sum(_plain(value, ",") is None for value in numbers)
     dotted = sum("." in value and "," not in value for value in numbers)
-    if not points and (commas > dotted or delimiter == ";"):
+    both = any("." in value and "," in value for value in numbers)
+    if not points and (commas > dotted or both or delimiter == ";"):
         return ","
     if points and not commas:
         return "."

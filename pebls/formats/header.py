@@ -166,6 +166,10 @@ def _header_odds(cells: list[str], body: list[list[str]], known: Collection[str]
     # A few queries cannot show that a value is rare.
     novelty = known is None or len(others) >= 10
     odds = sum(_cell_odds(cells[at], [row[at] for row in others], novelty) for at in weighed)
+    if last and len({len(row[last]) for row in others}) > 2:
+        # Labels that run along their sequences are as long as them; names are not.
+        along = all(len(row[last - 1]) == len(row[last]) for row in others)
+        odds += along * (-2.0 if len(cells[last - 1]) == len(cells[last]) else 2.0)
     names = [cell for cell in cells if cell]
     return odds - 1.5 * (len(names) - len(set(names))) - bool(copies)
 

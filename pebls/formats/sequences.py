@@ -41,7 +41,9 @@ def alphabet_of(sequences: Sequence[str]) -> Alphabet:
     if total and sum(share[letter] for letter in _LETTERS[Alphabet.DNA][:16]) == total:
         return Alphabet.DNA if bases >= 0.75 * total else Alphabet.PROTEIN
     usual = sum(share.values()) - sum(share[letter] for letter in "BJOUZ")
-    return Alphabet.PROTEIN if total and usual >= 0.93 * total else Alphabet.TEXT
+    wordlike = all(len(text) < 25 and not text.isupper() for text in sequences[:1000])
+    needed = 0.99 if wordlike else 0.93
+    return Alphabet.PROTEIN if total and usual >= needed * total else Alphabet.TEXT
 
 
 def uracil_of(sequences: Sequence[str], alphabet: Alphabet) -> bool | None:

@@ -100,10 +100,10 @@ def test_spaced_letters_and_the_case_of_labels(files):
     assert (records.sequences, records.labels) == (["MKVL", "GSW"], ["hHeC", "CCc"])
 
 
-@pytest.mark.parametrize("header", ["sequence,label\n", ""])
+@pytest.mark.parametrize("header", ["sequence,label\n", "word,phonemes\n", ""])
 def test_words_keep_their_case_and_null_is_a_word(files, header):
     rows = "null,n^l-\nBob,bab\nabout,xbW-t\njuniors,Jun-yRz\nof,xv\n"
-    records = files.read(header + rows, header=bool(header))
+    records = files.read(header + rows)
     assert records.sequences == ["null", "Bob", "about", "juniors", "of"]
     assert (records.schema.shape, records.schema.alphabet) == (Shape.PER_POSITION, Alphabet.TEXT)
 

@@ -50,6 +50,7 @@ TWINS = {
     "decimal commas": EUROPEAN,
     "decimal commas with tabs": EUROPEAN.replace(";", "\t"),
     "thousands points": EUROPEAN.replace("4700", "4.700").replace("75000", "75.000"),
+    "thousands points with tabs": EUROPEAN.replace("4700", "4.700").replace(";", "\t"),
     "thousands spaces": EUROPEAN.replace("4700", "4\xa0700").replace("75000", "75 000"),
     "thousands commas": CLEAN.replace("4700.5", '"4,700.5"').replace("75000", '"75,000"'),
     "quoted": joined(",".join(f'"{cell}"' for cell in row) for row in ROWS),
