@@ -91,8 +91,10 @@ class Reference:
         pairs = list(zip(self.shares(f, a), self.shares(f, b), strict=True))
         if self.settings.metric == "mvdm":
             return sum(abs(p - q) for p, q in pairs)
-        jeffrey = sum(x * math.log2(2 * x / (p + q)) for p, q in pairs for x in (p, q) if x)
-        return max(jeffrey, 0.0) / (1 if self.settings.metric == "jeffrey" else 2)
+        if self.settings.metric == "jeffrey":
+            return sum((p - q) * math.log2(p / q) if p and q else p + q for p, q in pairs)
+        terms = (x * math.log2(2 * x / (p + q)) for p, q in pairs for x in (p, q) if x)
+        return max(sum(terms) / 2, 0.0)
 
     def distances(self, row):
         r = self.settings.power

@@ -1,5 +1,6 @@
 """The `pebls` program: its commands, and the one place where errors become exit codes."""
 
+import gc
 import io
 import os
 import sys
@@ -112,4 +113,9 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    # Imports and rows make many objects and few cycles, so the collector need seldom look, and
+    # not at all on the way out.
+    gc.set_threshold(200_000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -31,15 +31,22 @@ def class_shares(counts: Ints, prior: Floats, smoothing: float) -> Floats:
 
 
 def _jeffrey(p: Floats, q: Floats) -> Floats:
+    """(p - q) log2(p / q). Where a share is 0 that is infinite, so |p - q| stands in."""
+    both = (p > 0) & (q > 0)
+    ratio = np.divide(p, q, out=np.full(both.shape, 2.0), where=both)
+    return np.abs((p - q) * np.log2(ratio))
+
+
+def _jensen_shannon(p: Floats, q: Floats) -> Floats:
     mean = np.where(p + q > 0, (p + q) / 2, 1.0)
     terms = sum(x * np.log2(np.where(x > 0, x / mean, 1.0)) for x in (p, q))
-    return np.maximum(terms, 0.0)
+    return np.maximum(terms / 2, 0.0)
 
 
 _CLASS_TERMS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "mvdm": lambda p, q: np.abs(p - q),
     "jeffrey": _jeffrey,
-    "jensen-shannon": lambda p, q: _jeffrey(p, q) / 2,
+    "jensen-shannon": _jensen_shannon,
 }
 
 

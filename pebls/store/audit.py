@@ -1,7 +1,7 @@
 """Checking everything that is derived against the rows that it is derived from."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from pebls.errors import StoreError
 from pebls.store import models, value_tables
 from pebls.store import records as record_sets
 from pebls.store import tables as t
+from pebls.store.packing import DamagedCopyError
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,26 @@ def problems(connection: Connection, *, repair: bool) -> Iterator[Problem]:
                 yield Problem(owner, str(error).removeprefix(owner).lstrip(": "), repairable=False)
 
 
+def _differs(load_packed: Callable[[], object], from_rows: object) -> bool:
+    try:
+        return load_packed() != from_rows
+    except DamagedCopyError:
+        return True
+
+
+def _contents(model: Model) -> tuple[str, bytes]:
+    return checksum(model.records), model.exemplars.matrix().tobytes()
+
+
 def _audit_dataset(connection: Connection, row: Row[Any], repair: bool) -> Iterator[str]:
     owner = f"dataset {row.name!r}"
     numbers, records = record_sets.load_set(connection, row.record_set_id, owner, packed=False)
     current = checksum(records)
     if current != row.checksum:
         yield "its records have been edited since they were imported"
-    if current != checksum(record_sets.load_set(connection, row.record_set_id, owner)[1]):
+    if _differs(
+        lambda: checksum(record_sets.load_set(connection, row.record_set_id, owner)[1]), current
+    ):
         yield "its packed copy differs from its rows"
     if repair:
         connection.execute(
@@ -75,9 +89,8 @@ def _without_orphans(model: Model) -> Model:
 
 
 def _audit_model(connection: Connection, row: Row[Any], repair: bool) -> Iterator[str]:
-    stored, packed = (models.load_unchecked(connection, row, packed=p) for p in (False, True))
-    same = np.array_equal(stored.exemplars.matrix(), packed.exemplars.matrix())
-    if not same or checksum(stored.records) != checksum(packed.records):
+    stored = models.load_unchecked(connection, row, packed=False)
+    if _differs(lambda: _contents(models.load_unchecked(connection, row)), _contents(stored)):
         yield "its packed copy differs from its rows"
     model = _without_orphans(stored)
     if lost := len(stored.exemplars) - len(model.exemplars):

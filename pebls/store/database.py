@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from pebls.errors import StoreError
 from pebls.migrations import APPLICATION_ID, HEAD
 
+_CELLS_AT_ONCE = 4000
 _ADVICE = {
     "SQLITE_BUSY": "another program has kept it locked; try again when that has finished",
     "SQLITE_CANTOPEN": "it cannot be opened; check that its folder exists and that you may write there",
@@ -38,11 +39,14 @@ def now() -> str:
 def insert_rows(
     connection: Connection, table: Table, rows: Iterable[Sequence[Any]], *, replace: bool = False
 ) -> None:
-    """Insert tuples in column order. Going straight to the driver is several times faster."""
+    """Insert tuples in column order. Many to a statement, straight to the driver, is fastest."""
     statement = table.insert().prefix_with("OR REPLACE") if replace else table.insert()
-    sql, remaining = str(statement.compile(connection)), iter(rows)
-    while batch := list(islice(remaining, 20_000)):
-        connection.exec_driver_sql(sql, batch)
+    head, _, one_row = str(statement.compile(connection)).rpartition(" VALUES ")
+    remaining, width = iter(rows), len(table.c)
+    while cells := tuple(chain.from_iterable(islice(remaining, _CELLS_AT_ONCE // width))):
+        connection.exec_driver_sql(
+            f"{head} VALUES {','.join([one_row] * (len(cells) // width))}", cells
+        )
 
 
 class Store:

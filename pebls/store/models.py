@@ -19,7 +19,7 @@ from pebls.store import catalog, value_tables
 from pebls.store import records as record_sets
 from pebls.store import tables as t
 from pebls.store.database import insert_rows, now
-from pebls.store.packing import Blocks
+from pebls.store.packing import BEYOND, Blocks
 
 _WIDTH = len(t.exemplar.c) - 1
 
@@ -48,7 +48,7 @@ class Stamp:
         )
 
 
-def blocks_of(connection: Connection, model_id: int) -> Blocks[bytes]:
+def blocks_of(connection: Connection, model_id: int) -> Blocks[Ints]:
     return Blocks(connection, t.packed_exemplar, model_id, EXEMPLAR_BLOCK)
 
 
@@ -93,28 +93,32 @@ def pack(connection: Connection, model_id: int, matrix: Ints) -> None:
     )
 
 
+def _unpack(data: bytes) -> Ints:
+    return np.frombuffer(data, "<i4").reshape(-1, _WIDTH)
+
+
 def load_unchecked(connection: Connection, row: Row[Any], *, packed: bool = True) -> Model:
     """The model as its rows have it, even if hand edits have left exemplars without a record."""
     owner = f"model {row.name!r}"
     numbers, records = record_sets.load_set(connection, row.record_set_id, owner, packed=packed)
 
-    def from_rows(start: int, stop: int) -> Iterator[bytes]:
+    def from_rows(start: int, stop: int) -> Iterator[Ints]:
         c = t.exemplar.c
         query = select(*list(c)[1:]).where(
             c.model_id == row.id, c.position >= start, c.position < stop
         )
         for rows in connection.execute(query.order_by(c.position)).partitions(65_536):
             try:
-                yield np.array(list(map(tuple, rows)), "<i4").tobytes()
+                yield np.array(list(map(tuple, rows)), np.int32)
             except (ValueError, OverflowError) as error:
                 raise StoreError(f"{owner}: {error}; mend it in the table `exemplar`") from error
 
     pieces = (
-        blocks_of(connection, row.id).load(bytes, from_rows)
+        blocks_of(connection, row.id).load(_unpack, from_rows)
         if packed
-        else from_rows(-(2**62), 2**62)
+        else from_rows(-BEYOND, BEYOND)
     )
-    matrix = np.frombuffer(b"".join(pieces), "<i4").reshape(-1, _WIDTH)
+    matrix = np.concatenate([_unpack(b""), *pieces])
     return Model(settings_of(row), records, numbers, Exemplars.of(matrix))
 
 

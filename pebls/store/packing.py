@@ -15,10 +15,16 @@ from sqlalchemy import Connection, Table, select
 
 from pebls.engine.instances import renumber
 from pebls.engine.records import Column, Ints, Nominal, Records, Schema
+from pebls.errors import StoreError
 from pebls.store.database import insert_rows
 
 T = TypeVar("T")
-_BEYOND = 2**62
+BEYOND = 2**62
+"""Larger than any key."""
+
+
+class DamagedCopyError(StoreError):
+    """A packed block cannot be read. Its rows are unharmed."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +45,18 @@ class Blocks(Generic[T]):
         self, unpack: Callable[[bytes], T], from_rows: Callable[[int, int], Iterable[T]]
     ) -> Iterator[T]:
         """The pieces in order of key. `from_rows(start, stop)` reads the keys between blocks."""
-        start = -_BEYOND
+        start = -BEYOND
         for block, data in self._select("block", "data"):
             if start < block * self.size:
                 yield from from_rows(start, block * self.size)
-            yield unpack(data)
+            try:
+                yield unpack(data)
+            except (ValueError, TypeError) as error:
+                raise DamagedCopyError(
+                    "a packed copy is damaged; run `pebls check --repair`"
+                ) from error
             start = (block + 1) * self.size
-        yield from from_rows(start, _BEYOND)
+        yield from from_rows(start, BEYOND)
 
     def fill(self, keys: Ints, pack: Callable[[slice], bytes]) -> None:
         """Pack the blocks that are absent. `pack` takes a slice of the ascending `keys`."""

@@ -25,7 +25,7 @@ from pebls.errors import StoreError
 from pebls.migrations import RECORD_BLOCK
 from pebls.store import tables as t
 from pebls.store.database import insert_rows
-from pebls.store.packing import Blocks, pack_table, unpack_table
+from pebls.store.packing import BEYOND, Blocks, pack_table, unpack_table
 
 Numbered = tuple[Ints, Records]
 
@@ -112,7 +112,7 @@ def load_set(connection: Connection, set_id: int, owner: str, *, packed: bool = 
     if packed and schema.shape is Shape.TABLE:
         pieces = list(blocks_of(connection, set_id).load(partial(unpack_table, schema), from_rows))
     else:
-        pieces = list(from_rows(-(2**62), 2**62))
+        pieces = list(from_rows(-BEYOND, BEYOND))
     if not pieces:
         raise StoreError(f"{owner} has no records left; delete it")
     return np.concatenate([n for n, _ in pieces]), Records.concatenate(r for _, r in pieces)

@@ -8,7 +8,7 @@ from pebls.engine.search import searcher
 
 @contextmanager
 def _search_path(name):
-    with mock.patch.object(searcher, "worth_compiling", lambda *_: name != "all-pairs"):
+    with mock.patch.object(searcher, "worth_compiling", return_value=name != "all-pairs"):
         yield
 
 
