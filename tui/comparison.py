@@ -1,0 +1,112 @@
+"""A record beside one neighbour, with each feature's share of the distance between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+from textual.content import Content
+from textual.geometry import Size
+
+from pebls import workbench as wb
+from pebls.tui import paint
+from pebls.tui.listing import name_of, weight_text
+from pebls.tui.panel import Panel
+from pebls.tui.words import MUTED, figure, fitted, line, lines, percent, plain
+
+
+@dataclass(frozen=True)
+class Comparison:
+    model: wb.Model
+    name: str
+    values: Sequence[str]
+    neighbour: wb.Neighbour
+
+    def show_in(self, panel: Panel) -> None:
+        near, tabular = self.neighbour, self.model.schema.shape is wb.Shape.TABLE
+        title = f"Shares of the distance to {name_of(near.exemplar)}: {figure(near.distance)}"
+        if near.exemplar.weight != 1:
+            title += (
+                f" ({figure(near.raw_distance)} before its weight"
+                f" of {weight_text(near.exemplar.weight)})"
+            )
+        panel.show(self._by_feature if tabular else self._aligned, title, self._rows)
+
+    def _rows(self) -> wb.Rows:
+        near = self.neighbour
+        rows = zip(
+            self.model.features, self.values, near.values, near.costs, near.shares, strict=True
+        )
+        return wb.Rows.of(("feature", "value", "neighbour", "cost", "share"), list(rows))
+
+    def _largest_first(self) -> list[int]:
+        return sorted(range(len(self.values)), key=lambda f: -self.neighbour.shares[f])
+
+    def _by_feature(self, room: Size) -> Content:
+        near, order = self.neighbour, self._largest_first()
+        titles = "Feature", self.name, name_of(near.exemplar)
+        texts = self.model.features, self.values, near.values
+        widths = [
+            min(max(map(cell_len, [title, *column])), room.width // 4 - 2)
+            for title, column in zip(titles, texts, strict=True)
+        ]
+        spare, top = max(1, room.width - sum(widths) - 13), max(near.shares) or 1
+
+        def row(cells: Sequence[str], style: str) -> Content:
+            pairs = zip(cells, widths, strict=True)
+            return line(*(fitted(plain(cell, style), width).pad_right(2) for cell, width in pairs))
+
+        return lines(
+            line(row(titles, "bold"), (" Share", "bold")),
+            *(
+                line(
+                    row([column[f] for column in texts], "" if near.shares[f] else MUTED),
+                    f"{percent(near.shares[f]):>6} ",
+                    paint.thin_bar(near.shares[f] / top, spare, "$hue-orange"),
+                )
+                for f in order
+            ),
+        )
+
+    def _aligned(self, room: Size) -> Content:
+        near, count = self.neighbour, len(self.values)
+        names = "", self.name, name_of(near.exemplar)
+        margin = min(max(map(cell_len, names)), 14) + 1
+        narrowest = max(cell_len(value[:1]) for value in (*self.values, *near.values))
+        step = max(narrowest, min(4, (room.width - margin) // count))
+        across = max(1, (room.width - margin) // step)
+        blocks = range(0, count, across)
+        height = max(1, min(10, (room.height - 1) // len(blocks) - 3))
+        chart = paint.columns(near.shares, height, step)
+        drawn = []
+        for start in blocks:
+            span = slice(start, start + across)
+            bars = [row[start * step : (start + across) * step] for row in chart]
+            ruler = paint.ruler(self.model.features[span], step)
+            rows = [*bars, self._letters(self.values, span, step)]
+            rows += [self._letters(near.values, span, step), ruler]
+            labels = [""] * height + [*names[1:], ""]
+            drawn += [
+                line(fitted(plain(label, MUTED), margin - 1), " ", row)
+                for label, row in zip(labels, rows, strict=True)
+            ]
+        return lines(*drawn, fitted(self._largest(), room.width))
+
+    def _letters(self, values: Sequence[str], span: slice, step: int) -> Content:
+        text = "".join(value[:1] for value in values)
+        like = "" if values is self.values else "".join(value[:1] for value in self.values)
+        centre = paint.centre_of(self.model)
+        whole = paint.letters(text, self.model.schema.alphabet, centre=centre, like=like)
+        return line(*(fitted(whole[f : f + 1], step) for f in range(len(text))[span]))
+
+    def _largest(self) -> Content:
+        near = self.neighbour
+        parts = [
+            line(
+                (f"  {self.model.features[f]} ", "bold"),
+                f"{self.values[f]}→{near.values[f]} ",
+                (percent(near.shares[f]), "$hue-orange"),
+            )
+            for f in self._largest_first()[:4]
+            if near.shares[f]
+        ]
+        return line(("Largest:", MUTED), *parts) if parts else plain("No position differs.", MUTED)

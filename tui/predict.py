@@ -1,0 +1,243 @@
+"""The Predict tab: a prediction and its reasons as the record is typed, and teaching."""
+
+import random
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widgets import Static, TextArea
+
+from pebls import workbench as wb
+from pebls.errors import PeblsError
+from pebls.tui import paint
+from pebls.tui.background import gathering_notes
+from pebls.tui.comparison import Comparison
+from pebls.tui.dialogs import TeachForm
+from pebls.tui.grid import Cell, Column, Grid, Table
+from pebls.tui.listing import as_typed, neighbour_table, stored_form, weight_text
+from pebls.tui.pane import ModelChanged, ModelPane, OpenExemplar
+from pebls.tui.panel import Box, Panel
+from pebls.tui.track import Track
+from pebls.tui.words import MUTED, counted, figure, line, lines, percent, plain, problem, safe
+from pebls.workbench.overviews import Change, Draft, draft_record, with_runners_up
+
+_NEIGHBOURS, _MOST_VOTERS = 12, 500
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`whole` is the prediction of every position, where labels are per position."""
+
+    model: wb.Model
+    text: str
+    draft: Draft
+    whole: wb.Predictions | None
+    why: wb.Explanation
+    neighbours: list[wb.Neighbour]
+    notes: list[str]
+
+
+def answer(
+    model: wb.Model, text: str, residue: int | None, last: Answer | None, progress: wb.Progress
+) -> Answer:
+    """Predict and explain. With no `residue` given, a sequence's middle one is explained."""
+    draft, whole, place = draft_record(model, text), None, None
+    with gathering_notes() as notes:
+        if model.schema.shape is wb.Shape.PER_POSITION:
+            if last and last.model is model and last.text == text:
+                whole, notes[:] = last.whole, last.notes
+            else:
+                whole = wb.classify(model, draft.records, progress=progress)
+            length = len((draft.records.sequences or [""])[0])
+            place = min(residue or (length + 1) // 2, length)
+        why = wb.explain(model, draft.records, position=place, most=_MOST_VOTERS)
+        neighbours = with_runners_up(model, draft.records, why, _NEIGHBOURS)
+    return Answer(model, text, draft, whole, why, neighbours, notes)
+
+
+def verdict(found: Answer) -> Content:
+    why, classes = found.why, found.model.classes
+    subject = "Predicted " if why.residue is None else f"Residue {why.residue:,} "
+    style = f"bold reverse {paint.class_style(why.predicted, classes)}"
+    head = line((subject, "bold"), (f" {why.predicted} ", style), f" {percent(why.confidence)}")
+    for label, share in [pair for pair in why.votes.items() if pair[0] != why.predicted][:3]:
+        head += line("  ", paint.class_name(label, classes), (f" {percent(share)}", MUTED))
+    head += line((f"   from {counted(why.n_voters, 'voter')}", MUTED))
+    if why.actual == why.predicted:
+        head += line(("   ✓ as labelled", "$success"))
+    elif why.actual is not None:
+        head += line((f"   ✗ labelled {why.actual}", "$error"))
+    remarks = list(found.notes)
+    if why.settled_by != "most votes":
+        remarks.append(f"Settled by {why.settled_by}.")
+    if lacking := found.draft.lacking:
+        total = len(why.values)
+        remarks = [f"Provisional: {total - lacking} of {total} typed; the rest count as missing."]
+    elif why.unseen and not remarks:
+        remarks.append(f"Unseen in training, in feature {', '.join(why.unseen[:8])}.")
+    return lines(head, *([plain(" ".join(remarks), "$warning")] if remarks else []))
+
+
+def change_table(changed: list[Change]) -> Table:
+    def text(change: Change, value: float | None) -> str:
+        return weight_text(value) if value and change.count == "weight" else figure(value)
+
+    def cells(change: Change) -> list[Cell]:
+        after = plain(text(change, change.after), "bold $accent")
+        return [change.what, plain(change.count, MUTED), text(change, change.before), "→", after]
+
+    columns = [
+        Column("What"),
+        Column("Count"),
+        Column("Was", True),
+        Column(""),
+        Column("Now", True),
+    ]
+    return Table(columns, changed, cells, lambda: wb.Rows.of_objects(Change, changed))
+
+
+class Predict(ModelPane):
+    HELP = (
+        "Type or paste a record, and the prediction follows. The neighbours line up under it, with"
+        " what they share faded; move through them to see where each distance comes from. In a"
+        " protein, move along the predicted structure to explain any residue. Teaching stores the"
+        " record in the model under its true label."
+    )
+    FIRST = "#record"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+n", "example", "Example", id="predict.example", tooltip="Fill in a record"),
+        Binding("ctrl+t", "teach", "Teach", id="predict.teach", tooltip="Teach the true label"),
+        Binding("slash", "type", "Type a record", show=False, id="predict.type"),
+    ]
+
+    def __init__(self, model: wb.Model) -> None:
+        super().__init__(model)
+        self.answer: Answer | None = None
+        self._residue: int | None = None
+        self._chance = random.Random(0)
+
+    def _wanted(self) -> tuple[str, str]:
+        """The box's title, and how to fill it."""
+        schema = self.model.schema
+        if schema.shape is wb.Shape.TABLE:
+            names = ", ".join(self.model.features[:40])
+            return "Record", f"Values between commas, or name=value pairs: {names}"
+        size = counted(schema.length, "letter") if schema.length else "any length"
+        return "Sequence", f"Type or paste a sequence of {size}, bare or as FASTA"
+
+    def compose(self) -> ComposeResult:
+        yield Box(*self._wanted(), id="record")
+        if self.model.schema.shape is wb.Shape.PER_POSITION:
+            self.add_class("per-position")
+            yield Track(self.model, id="structure", movable=True)
+        yield Static(id="verdict")
+        yield Grid(id="neighbours", opens=True)
+        yield Panel(id="shares")
+        yield Grid(id="changes")
+
+    def load(self) -> None:
+        model, text, residue = self.model, self.query_one(Box).text, self._residue
+        if not text.strip():
+            self.background.drop()
+            self._unanswered("The prediction appears as you type. Ctrl+N fills in an example.")
+            return
+        last = self.answer
+        self.background.run(
+            lambda progress: answer(model, text, residue, last, progress),
+            self._show,
+            lambda error: self._unanswered(problem(error).removeprefix("record: "), "$warning"),
+        )
+
+    def fill(self, text: str, residue: int | None = None) -> None:
+        self._residue = residue
+        self.query_one(Box).load_text(text)
+
+    def _unanswered(self, reason: str, style: str = MUTED) -> None:
+        self.answer = None
+        self.add_class("unanswered")
+        self.query_one("#verdict", Static).update(plain(reason, style))
+        empty = "The nearest exemplars will line up here, under the record."
+        self.query_one("#neighbours", Grid).show(Table(empty=empty), "Neighbours")
+
+    def _show(self, found: Answer) -> None:
+        self.answer, model, why = found, found.model, found.why
+        self.remove_class("unanswered")
+        self.query_one("#verdict", Static).update(verdict(found))
+        if found.whole:
+            self._show_structure(found.whole, why)
+        subject = stored_form(model.schema, why.values)
+        table = neighbour_table(
+            model, found.neighbours, subject, "yours", tight=self.app.size.width < 120
+        )
+        title = f"Neighbours (nearest {len(found.neighbours)} of {model.exemplar_count:,})"
+        # An exact copy has no distance to share out, so start at the first that differs.
+        row = next((n for n, near in enumerate(found.neighbours[:3]) if near.distance), 0)
+        self.query_one("#neighbours", Grid).show(table, title, row=row)
+        self._compare()
+
+    def _show_structure(self, whole: wb.Predictions, why: wb.Explanation) -> None:
+        track, [sequence] = self.query_one(Track), whole.records.sequences or [""]
+        labels = [whole.predicted[0], *filter(None, whole.actual)]
+        track.show(sequence, labels, self.model.classes, (why.residue or 1) - 1)
+        track.border_title = f"Predicted structure ({counted(len(sequence), 'residue')})"
+        track.border_subtitle = "arrows or a click open a residue"
+        track.export = lambda: whole.rows(per_position=True)
+
+    @on(Grid.Moved, "#neighbours")
+    def _compare(self) -> None:
+        if self.answer and (near := self.query_one("#neighbours", Grid).item):
+            comparison = Comparison(self.answer.model, "yours", self.answer.why.values, near)
+            comparison.show_in(self.query_one(Panel))
+
+    @on(Grid.Moved, "#neighbours")
+    def _hide_changes(self) -> None:
+        self.remove_class("taught")
+
+    @on(TextArea.Changed)
+    def _typed(self) -> None:
+        self._hide_changes()
+        self.load()
+
+    @on(Track.Moved)
+    def _residue_chosen(self, event: Track.Moved) -> None:
+        self._residue = event.residue
+        self._typed()
+
+    @on(Box.Submitted)
+    def _leave_box(self) -> None:
+        self.screen.focus_next()
+
+    @on(Grid.Opened)
+    def _open(self, event: Grid.Opened) -> None:
+        self.post_message(OpenExemplar(event.item.exemplar.position))
+
+    def action_type(self) -> None:
+        self.enter()
+
+    def action_example(self) -> None:
+        records = wb.model_records(self.model)
+        [text] = wb.record_texts(records.take([self._chance.randrange(len(records))]))
+        self.fill(as_typed(self.model.schema, text))
+
+    def action_teach(self) -> None:
+        text = self.query_one(Box).text
+        try:
+            records = wb.parse_record(self.model, text)
+        except PeblsError as error:
+            self.notify(problem(error), title="Nothing to teach", severity="warning", markup=False)
+        else:
+            self.app.push_screen(TeachForm(self.model, records), self._taught)
+
+    def _taught(self, result: tuple[wb.Learned, list[Change]] | None) -> None:
+        if result is None:
+            return
+        learned, changed = result
+        title = f"What teaching changed ({counted(len(changed), 'count')})"
+        self.query_one("#changes", Grid).show(change_table(changed), title)
+        self.add_class("taught")
+        self.post_message(ModelChanged(learned.model))
+        if learned.new_classes:
+            self.notify(safe(f"New class: {', '.join(learned.new_classes)}."), markup=False)
