@@ -121,7 +121,9 @@ def label_each_position(sequences: Sequence[str], labels: Sequence[str | None]) 
         return False
     if len(lengths) > 1:
         return True
-    varied = max(lengths) >= 6 and len(set(fitting)) > max(4, len(fitting) / 2)
+    varied = max(lengths) >= 6 and len(set(fitting)) > max(
+        min(4, len(fitting) - 1), len(fitting) / 2, 2
+    )
     return varied or max(lengths) >= max(8, 3 * len(set("".join(fitting))))
 
 
