@@ -83,7 +83,7 @@ class Classifier:
                     receive(found._replace(rows=found.rows + chunk.start))
                 progress("Classifying", chunk.stop, len(queries))
             return
-        plan = self.searcher.plan(len(queries), k)
+        plan = self.searcher.plan(queries, k)
 
         def work(chunk: slice) -> None:
             for found in plan.nearest(self.space.points(queries[chunk])):

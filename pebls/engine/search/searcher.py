@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from pebls.engine.encoding import Encoded
 from pebls.engine.records import Floats
 from pebls.engine.rules import Ledger
 from pebls.engine.search import all_pairs
@@ -58,7 +59,8 @@ class Searcher:
 
         return Field(self.space, self.exemplars)
 
-    def plan(self, n_queries: int, k: int) -> Plan:
+    def plan(self, instances: Encoded, k: int) -> Plan:
+        n_queries = len(instances)
         space, size = self.space, self.exemplars.size
         k = min(k, size)
         if not worth_compiling(space, n_queries, size):
