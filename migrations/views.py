@@ -25,7 +25,7 @@ VIEWS = {
         SELECT m.name, m.dataset, s.shape,
             (SELECT count(*) FROM exemplar WHERE model_id = m.id AND NOT pruned) AS exemplar_count,
             {", ".join(f'm."{setting.name}"' for setting in SETTINGS)},
-            m.dataset_checksum, m.version, m.revision, m.created_at
+            m.tuned_for, m.tuning_seconds, m.dataset_checksum, m.version, m.revision, m.created_at
         FROM model m JOIN record_set s ON s.id = m.record_set_id""",
     "value_counts": """
         SELECT m.name AS model, c.feature, c.value, c.label, c.count
@@ -50,6 +50,12 @@ VIEWS = {
         FROM model m JOIN exemplar e ON e.model_id = m.id
         LEFT JOIN record r ON r.record_set_id = m.record_set_id AND r.number = e.record_number
         WHERE NOT e.pruned""",
+    "calibration_weights": """
+        SELECT m.name AS model, w.term, w.label, w.weight
+        FROM model m JOIN calibration_weight w ON w.model_id = m.id""",
+    "trials": """
+        SELECT m.name AS model, t.rank, m.tuned_for, t.score, t.brier, t.judged, t.settings
+        FROM model m JOIN trial t ON t.model_id = m.id""",
     "evaluations": """
         SELECT v.id AS run, m.name AS model, v.method, v.total, v.correct, v.accuracy, v.baseline,
             v.source, v.folds, v.repeats, v.seed, v.settings, v.checksum, v.version, v.created_at

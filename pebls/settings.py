@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
 
@@ -12,6 +12,7 @@ MetricName = Literal["mvdm", "overlap", "jeffrey", "jensen-shannon"]
 ExemplarWeights = Literal["used-correct", "inherit", "off"]
 Vote = Literal["majority", "inverse", "inverse-square", "linear", "exponential"]
 Scale = Literal["minmax", "zscore", "unit", "none"]
+ScoreName = Literal["accuracy", "balanced", "mcc"]
 
 FEATURE_WEIGHTS = ("none", "gain-ratio", "info-gain", "chi-square", "shared-variance", "triangle")
 DEFAULT_WINDOW = 17
@@ -51,7 +52,15 @@ class Settings:
         None, f"Letters around each labelled position; odd, {DEFAULT_WINDOW} if unset.", (1, 1001)
     )
     kmer: int = _setting(1, "Each position's feature is this many letters from there on.", (1, 12))
-    seed: int = _setting(0, "Seed of the training order.", (0, 2**32 - 1))
+    pool: int = _setting(
+        0, "A position's table also counts the values up to this many positions away.", (0, 1000)
+    )
+    calibrate: bool = _setting(False, "Turn votes into probabilities, learned from held-out votes.")
+    balance: bool = _setting(False, "Calibrate as if all classes were equally common.")
+    context: int = _setting(
+        0, "Calibrate with the votes of this many positions on each side too.", (0, 50)
+    )
+    seed: int = _setting(0, "Seed of the training order and of calibration.", (0, 2**32 - 1))
     shuffle: bool = _setting(True, "Train in a seeded shuffle, or in the order of import.")
     max_weight: float | None = _setting(
         None, "After training, drop exemplars whose weight is above this.", (1, 10**9)
@@ -67,7 +76,12 @@ class Settings:
             raise SettingError(
                 f"--window {self.window} has no centre; use {self.window - 1} or {self.window + 1}"
             )
+        if self.context or self.balance:
+            object.__setattr__(self, "calibrate", True)
         self.own_feature_weights()
+
+    def uncalibrated(self) -> "Settings":
+        return replace(self, calibrate=False, balance=False, context=0)
 
     def own_feature_weights(self) -> dict[str, float] | None:
         """The user's weights by feature, which `feature_weights` holds as a JSON object."""
@@ -97,6 +111,20 @@ class Settings:
             else:
                 words += [setting.flag, str(value).removesuffix(".0")]
         return words
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What to tune for, and for how many seconds if not by a fixed amount of work."""
+
+    score: str = "accuracy"
+    seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.score not in (names := get_args(ScoreName)):
+            raise SettingError(f"--score {self.score!r} is unknown; use {', '.join(names)}")
+        if self.seconds is not None and not 0 < self.seconds < math.inf:
+            raise SettingError(f"--time is {self.seconds:g}; give a number of seconds above 0")
 
 
 @dataclass(frozen=True)

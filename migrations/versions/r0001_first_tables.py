@@ -71,8 +71,10 @@ def upgrade() -> None:
     _named(
         "model",
         """dataset:text dataset_checksum:text version:text created_at:text revision:int
+        tuned_for:text? tuning_seconds:real?
         k:int power:real metric:text exemplar_weights:text feature_weights:text vote:text decay:real
-        smoothing:real scale:text bins:int? window:int? kmer:int seed:int shuffle:bool
+        smoothing:real scale:text bins:int? window:int? kmer:int pool:int
+        calibrate:bool balance:bool context:int seed:int shuffle:bool
         max_weight:real? drop_redundant:bool""",
     )
     _part(
@@ -84,6 +86,8 @@ def upgrade() -> None:
     )
     _part("value_count", "model", "feature:text value:text label:text", "count:int")
     _part("value_difference", "model", "feature:text value_a:text value_b:text", "distance:real")
+    _part("calibration_weight", "model", "term:text label:text", "weight:real")
+    _part("trial", "model", "rank:int", "score:real brier:real judged:int settings:text")
     _entity(
         "evaluation",
         """model_id:int model_revision:int total:int correct:int accuracy:real baseline:real

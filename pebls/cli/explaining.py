@@ -15,6 +15,7 @@ from pebls.cli.session import Session
 from pebls.cli.terminal import counted, padded, printable, shown, table_lines, width_of
 
 _BARS = " ▁▂▃▄▅▆▇█"
+MOST_WEIGHED = 6
 Position = Annotated[
     int | None, typer.Option(help="Which letter, from 1, under per-position labels.")
 ]
@@ -72,6 +73,16 @@ def _side_by_side(found: "workbench.Explanation", screen: int) -> Iterator[str]:
     yield "A percentage is that feature's share of the neighbour's distance."
 
 
+def _evidence_lines(found: "workbench.Explanation") -> Iterator[str]:
+    labels = list(found.probabilities)[:MOST_WEIGHED]
+    rows = [(source, *(part[c] for c in labels)) for source, part in found.evidence.items()]
+    rows.append(("sum", *(sum(part[c] for part in found.evidence.values()) for c in labels)))
+    rows.append(("probability", *(found.probabilities[c] for c in labels)))
+    yield from table_lines(["evidence", *labels], [rows])
+    yield "A class's probability is proportional to exp(sum)."
+    yield ""
+
+
 def _place(record_id: str, residue: int | None) -> str:
     return record_id if residue is None else f"{record_id}:{residue}"
 
@@ -90,6 +101,8 @@ def _explanation_lines(
     if found.unseen:
         yield printable(f"Unseen in training: the value of {', '.join(found.unseen)}.")
     yield ""
+    if found.evidence:
+        yield from _evidence_lines(found)
     rows = [
         (
             e.position,

@@ -22,7 +22,7 @@ CLUSTER_CHUNK = 8192
 
 @dataclass(frozen=True, eq=False)
 class Verdicts:
-    """For each query: its class, that class's share of the votes, and the nearest distance.
+    """For each query: its class, that class's probability, and the nearest distance.
 
     `probabilities` has shape (n_queries, n_classes), or no columns if it was not asked for.
     """
@@ -40,6 +40,11 @@ class Verdicts:
             zeros(n_queries),
             zeros(n_queries),
             zeros((n_queries, n_probabilities)),
+        )
+
+    def __getitem__(self, rows: Ints) -> Verdicts:
+        return Verdicts(
+            self.classes[rows], self.confidence[rows], self.distance[rows], self.probabilities[rows]
         )
 
     def fill(self, rows: Ints, ballot: Ballot) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,21 @@ def count_values(codes: Ints, labels: Ints, n_values: int, n_classes: int) -> In
     return np.bincount(cells, minlength=n_values * n_classes).reshape(n_values, n_classes)
 
 
-def class_shares(counts: Ints, prior: Floats, smoothing: float) -> Floats:
+def pooled(counts: Sequence[Ints], reach: int) -> Floats:
+    """Each position's counts plus its neighbours', which weigh less and less up to `reach` away.
+
+    >>> pooled(np.array([[[4]], [[0]], [[2]]]), 1).ravel().tolist()
+    [4.0, 3.0, 2.0]
+    """
+    own = np.array(counts)
+    total = own * (reach + 1)
+    for step in range(1, min(reach + 1, len(own))):
+        total[step:] += own[:-step] * (reach + 1 - step)
+        total[:-step] += own[step:] * (reach + 1 - step)
+    return total / (reach + 1)
+
+
+def class_shares(counts: Ints | Floats, prior: Floats, smoothing: float) -> Floats:
     """(n(v,c) + M prior(c)) / (n(v) + M) for each value, then the prior for an unseen one.
 
     >>> class_shares(np.array([[3, 1]]), np.array([0.5, 0.5]), 4).tolist()

@@ -10,7 +10,10 @@ import numpy as np
 
 from pebls.engine.numbers import Bins, to_unit_length
 from pebls.engine.records import Column, Feature, Floats, Ints, Nominal, code_type
+from pebls.errors import SettingError
 from pebls.settings import Settings
+
+MOST_POOLED = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,20 @@ class Vocabulary:
         unseen, index = len(self), self.index
         recoding = np.array([index.get(v, unseen) for v in column.values], code_type(unseen))
         return recoding.take(column.codes)
+
+
+def _shared_vocabulary(positions: Sequence[Nominal]) -> Vocabulary:
+    """The words at any position of some sequences, whose columns all code words alike."""
+    words = positions[0].values
+    seen = np.zeros(len(words), bool)
+    for column in positions:
+        seen[column.codes] = True
+    if (count := np.count_nonzero(seen)) * len(positions) > MOST_POOLED:
+        raise SettingError(
+            f"--pool would count {count:,} words at each of {len(positions):,} positions; "
+            "lower --kmer"
+        )
+    return Vocabulary.of(Nominal(words, np.flatnonzero(seen)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +82,9 @@ class Encoder:
     def fit(
         cls, features: tuple[Feature, ...], columns: Sequence[Column], settings: Settings
     ) -> Encoder:
+        if settings.pool:
+            shared = _shared_vocabulary([c for c in columns if isinstance(c, Nominal)])
+            return cls(features, dict.fromkeys(range(len(features)), shared), {}, (), False)
         vocabularies, bins = {}, {}
         for f, column in enumerate(columns):
             if isinstance(column, Nominal):

@@ -98,7 +98,7 @@ class Judged(NamedTuple):
 
 def _judge(model: Model, records: Records, places: Places, progress: Progress) -> Judged:
     queries, known = model.encode(records, places), model.metric.instances
-    verdicts = model.classify(queries, probabilities=True, progress=progress)
+    verdicts = model.classify_at(records, places, probabilities=True, progress=progress)
     copied = _first_copies(known, queries)[len(known) :] < len(known)
     return Judged(verdicts, model.classes, copied, model.metric.encoder.count_unseen(queries))
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pebls.engine.calibration import Calibration
 from pebls.engine.instances import Places
 from pebls.engine.model import Model
 from pebls.engine.records import Floats, Ints, Records, Shape
@@ -45,7 +46,11 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`votes` gives each class's share. `neighbours` may list only the nearest of `n_voters`."""
+    """`votes` gives each class's share. `neighbours` may list only the nearest of `n_voters`.
+
+    `probabilities` are those shares, unless the model is calibrated. Then `evidence` has a figure
+    for each source and class, and a class's probability is proportional to exp(their sum).
+    """
 
     id: str
     residue: int | None
@@ -55,6 +60,8 @@ class Explanation:
     distance: float
     settled_by: str
     votes: dict[str, float]
+    probabilities: dict[str, float]
+    evidence: dict[str, dict[str, float]]
     features: tuple[str, ...]
     values: tuple[str, ...]
     unseen: tuple[str, ...]
@@ -134,28 +141,50 @@ def neighbours_of(
     ]
 
 
+def _calibrate(
+    model: Model, calibration: Calibration, subject: Subject, shares: Floats
+) -> tuple[Floats, dict[str, dict[str, float]]]:
+    """The probabilities that the subject's `shares` lead to, and the evidence behind them."""
+    row, classes = 0, model.classes.values
+    if calibration.context:
+        whole = model.encode(subject.records.take(subject.places.rows))
+        shares = model.poll(whole, probabilities=True).probabilities
+        row = int(subject.places.offsets[0])
+    votes = model.votes(shares, np.array([len(shares)]))
+    account = calibration.account(votes, row, classes)
+    return calibration.probabilities(votes)[row], {
+        source: dict(zip(classes, part.tolist(), strict=True)) for source, part in account.items()
+    }
+
+
+def _ranked(classes: tuple[str, ...], shares: Floats, first: int) -> dict[str, float]:
+    order = sorted(np.flatnonzero(shares).tolist(), key=lambda c: (c != first, -shares[c]))
+    return {classes[c]: float(shares[c]) for c in order}
+
+
 def explain(model: Model, subject: Subject, actual: str | None, most: int) -> Explanation:
     settings, query = model.settings, model.encode(subject.records, subject.places)
     [(found, scores)] = model.classifier.nearest_exemplars(query, settings)
     indices = model.kept[found]
     voting = Neighbours(np.zeros_like(found), scores, model.labels[indices], np.ones_like(found))
     ballot, sizes = vote(voting, model.metric.class_counts, settings), vote_sizes(voting, settings)
-    shares = dict(zip(model.classes.values, ballot.probabilities[0].tolist(), strict=True))
-    predicted = model.classes.values[int(ballot.winners[0])]
+    classes, winner, chances = model.classes.values, int(ballot.winners[0]), ballot.probabilities[0]
+    evidence: dict[str, dict[str, float]] = {}
+    if model.calibration:
+        chances, evidence = _calibrate(model, model.calibration, subject, ballot.probabilities)
+        winner = int(chances.argmax())
     per_position = model.records.schema.shape is Shape.PER_POSITION
     return Explanation(
         id=subject.records.ids[int(subject.places.rows[0])],
         residue=int(subject.places.offsets[0]) + 1 if per_position else None,
         actual=actual,
-        predicted=predicted,
-        confidence=shares[predicted],
+        predicted=classes[winner],
+        confidence=float(chances[winner]),
         distance=float(ballot.nearest[0]),
-        settled_by=TIE_RULES[int(ballot.settled_by[0])],
-        votes={
-            c: shares[c]
-            for c in sorted(shares, key=lambda c: (c != predicted, -shares[c]))
-            if shares[c]
-        },
+        settled_by="calibrated votes" if evidence else TIE_RULES[int(ballot.settled_by[0])],
+        votes=_ranked(classes, ballot.probabilities[0], int(ballot.winners[0])),
+        probabilities=_ranked(classes, chances, winner),
+        evidence=evidence,
         features=tuple(feature.name for feature in model.metric.encoder.features),
         values=cells_at(subject.records, subject.places, settings)[0],
         unseen=tuple(model.metric.encoder.count_unseen(query)),

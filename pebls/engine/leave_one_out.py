@@ -27,6 +27,8 @@ def can_subtract(model: Model) -> Bools:
     every_record_matters = (
         settings.exemplar_weights != "off"
         or settings.drop_redundant
+        or settings.calibrate
+        or settings.pool
         or records.schema.shape is Shape.PER_POSITION
         or (numbers.size and settings.scale == "zscore")
         or (numbers.size and settings.feature_weights in feature_weights.MEASURES)

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from pebls.engine import feature_weights
-from pebls.engine.differences import ValueDifferences, class_shares, count_values
+from pebls.engine.differences import ValueDifferences, class_shares, count_values, pooled
 from pebls.engine.encoding import Encoded, Encoder
 from pebls.engine.numbers import Bins, Scaling
 from pebls.engine.records import Floats, Ints
@@ -72,9 +72,9 @@ class Metric:
     @cached_property
     def differences(self) -> dict[int, ValueDifferences]:
         prior = self.class_counts / len(self.labels)
-        shares = {
-            f: class_shares(n, prior, self.settings.smoothing) for f, n in self.counts.items()
-        }
+        own, reach = list(self.counts.values()), self.settings.pool
+        counts = zip(self.counts, pooled(own, reach) if reach else own, strict=True)
+        shares = {f: class_shares(n, prior, self.settings.smoothing) for f, n in counts}
         return {f: ValueDifferences(self.settings.metric, s, s) for f, s in shares.items()}
 
     @cached_property

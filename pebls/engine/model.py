@@ -8,9 +8,17 @@ from functools import cached_property
 
 import numpy as np
 
+from pebls.engine.calibration import Calibration, Votes
 from pebls.engine.classifier import Classifier, Verdicts
 from pebls.engine.encoding import Encoded, Encoder, Vocabulary
-from pebls.engine.instances import Places, all_places, columns_at, features_of, labels_at
+from pebls.engine.instances import (
+    Places,
+    all_places,
+    columns_at,
+    features_of,
+    instance_counts,
+    labels_at,
+)
 from pebls.engine.metric import Metric
 from pebls.engine.records import Bools, Feature, Floats, Ints, Nominal, Records
 from pebls.engine.search.space import Space
@@ -58,6 +66,7 @@ class Model:
     records: Records
     record_numbers: Ints
     exemplars: Exemplars
+    calibration: Calibration | None = None
 
     @cached_property
     def places(self) -> Places:
@@ -128,8 +137,45 @@ class Model:
         return self.metric.encoder.encode(columns_at(records, places, self.settings))
 
     def classify(
+        self,
+        queries: Encoded,
+        *,
+        lengths: Ints | None = None,
+        probabilities: bool = False,
+        progress: Progress = silent,
+    ) -> Verdicts:
+        """A model with context needs whole sequences, one after another, and their `lengths`."""
+        if self.calibration is None:
+            return self.poll(queries, probabilities=probabilities, progress=progress)
+        if lengths is None and self.settings.context:
+            raise ValueError("a model with context classifies whole sequences; give their lengths")
+        polled = self.poll(queries, probabilities=True, progress=progress)
+        chances = self.calibration.probabilities(self.votes(polled.probabilities, lengths))
+        kept = chances if probabilities else np.empty((len(chances), 0))
+        return Verdicts(chances.argmax(axis=1), chances.max(axis=1), polled.distance, kept)
+
+    def classify_at(
+        self,
+        records: Records,
+        places: Places,
+        *,
+        probabilities: bool = False,
+        progress: Progress = silent,
+    ) -> Verdicts:
+        """The verdicts on some instances, for which the others still serve as context."""
+        if not self.settings.context:
+            queries = self.encode(records, places)
+            return self.classify(queries, probabilities=probabilities, progress=progress)
+        lengths = instance_counts(records)
+        verdicts = self.classify(
+            self.encode(records), lengths=lengths, probabilities=probabilities, progress=progress
+        )
+        return verdicts[(np.cumsum(lengths) - lengths)[places.rows] + places.offsets]
+
+    def poll(
         self, queries: Encoded, *, probabilities: bool = False, progress: Progress = silent
     ) -> Verdicts:
+        """The verdicts of the neighbours' votes, before any calibration."""
         return self.classifier.classify(
             queries,
             self.class_counts,
@@ -137,3 +183,7 @@ class Model:
             probabilities=probabilities,
             progress=progress,
         )
+
+    def votes(self, shares: Floats, lengths: Ints | None = None) -> Votes:
+        lengths = np.ones(len(shares), np.int64) if lengths is None else lengths
+        return Votes(shares, lengths, self.class_counts / len(self.labels))

@@ -4,13 +4,15 @@ from dataclasses import fields, replace
 
 import numpy as np
 
+from pebls.engine.calibration import MOST_WEIGHTS, weight_count
+from pebls.engine.folds import units_of
 from pebls.engine.instances import instance_counts, labelled_places
 from pebls.engine.model import Exemplars, Model
 from pebls.engine.pruning import pruned_under
 from pebls.engine.records import MISSING, Bools, Ints, Records, Schema, Shape
 from pebls.engine.rules import Ledger, count_prediction
 from pebls.engine.search.searcher import store_in_order
-from pebls.engine.threads import Progress, silent
+from pebls.engine.threads import Progress, part_of, silent
 from pebls.errors import InputError, SettingError
 from pebls.settings import DEFAULT_WINDOW, Settings
 
@@ -25,6 +27,13 @@ def suited(settings: Settings, schema: Schema) -> Settings:
         )
     if schema.shape is Shape.TABLE and settings.kmer > 1:
         raise SettingError("--kmer needs sequences, and this data is a table; leave it out")
+    if schema.shape is Shape.TABLE and settings.pool:
+        raise SettingError("--pool needs sequences, and this data is a table; leave it out")
+    if schema.shape is not Shape.PER_POSITION and settings.context:
+        raise SettingError(
+            "--context needs a label for each position, and this data has one a record; "
+            "leave it out"
+        )
     if settings.bins and not any(feature.numeric for feature in schema.features):
         raise SettingError("--bins needs a numeric feature, and this data has none; leave it out")
     return settings
@@ -36,11 +45,12 @@ def train(records: Records, settings: Settings, progress: Progress = silent) -> 
     records, exemplars = _new_exemplars(records, settings, first_record=1, first_position=1)
     model = Model(settings, records, np.arange(1, len(records) + 1), exemplars)
     _check_size(model)
+    _check_calibration(model)
     _run_pass(model, 0, progress)
     return (
         prune(model, settings, progress)
         if settings.max_weight or settings.drop_redundant
-        else model
+        else calibrated(model, progress)
     )
 
 
@@ -65,7 +75,7 @@ def learn(model: Model, records: Records, progress: Progress = silent) -> Model:
         ),
     )
     _run_pass(grown, len(model.kept), progress)
-    return grown
+    return calibrated(grown, progress)
 
 
 def _only_counted(ids: list[str], taken: list[str]) -> bool:
@@ -79,10 +89,10 @@ def prune(model: Model, settings: Settings, progress: Progress = silent) -> Mode
     pruned = pruned_under(model, settings, progress).astype(np.int32)
     smaller = replace(model, settings=settings, exemplars=replace(model.exemplars, pruned=pruned))
     _check_size(smaller)
-    return smaller
+    return calibrated(smaller, progress)
 
 
-def forget(model: Model, indices: Ints) -> Model:
+def forget(model: Model, indices: Ints, progress: Progress = silent) -> Model:
     """Remove exemplars, their value counts, and the predictions that others made of them."""
     exemplars = Exemplars.of(model.exemplars.matrix())
     gone = np.zeros(len(exemplars), bool)
@@ -96,7 +106,36 @@ def forget(model: Model, indices: Ints) -> Model:
     exemplars.neighbour[np.isin(exemplars.neighbour, exemplars.position[gone])] = 0
     smaller = without_spare_labels(replace(model, exemplars=exemplars).only(~gone))
     _check_size(smaller)
-    return smaller
+    return calibrated(smaller, progress)
+
+
+def calibrated(model: Model, progress: Progress = silent) -> Model:
+    """The model with any calibration that its settings ask for learned afresh from its records."""
+    if not model.settings.calibrate:
+        return model
+    from pebls.engine.held_out import InnerFolds
+
+    _check_calibration(model)
+    folds = InnerFolds(model.records, model.settings.seed, train)
+    step = part_of(progress, "Calibrating", 0, 1000, 1000)
+    [poll] = folds.poll([model.settings], range(len(folds.sample)), step)
+    return replace(model, calibration=folds.calibration(poll, model.settings))
+
+
+def _check_calibration(model: Model) -> None:
+    if not model.settings.calibrate:
+        return
+    if units_of(model.records).max() == 0:
+        raise SettingError(
+            "calibration holds out whole records or groups, and there would be only one; "
+            "train without --calibrate, --balance and --context"
+        )
+    if (count := weight_count(model.settings.context, model.classes.values)) > MOST_WEIGHTS:
+        advice = "lower --context" if model.settings.context else "train without it"
+        raise SettingError(
+            f"calibration of {len(model.classes):,} classes would need {count:,} weights, "
+            f"and the limit is {MOST_WEIGHTS:,}; {advice}"
+        )
 
 
 def recounted(model: Model) -> Model:

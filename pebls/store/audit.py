@@ -12,7 +12,7 @@ from pebls.engine.instances import labelled_places, labels_at
 from pebls.engine.model import Model
 from pebls.engine.records import MISSING
 from pebls.engine.text import checksum
-from pebls.engine.training import recounted
+from pebls.engine.training import calibrated, recounted
 from pebls.errors import StoreError
 from pebls.store import models, value_tables
 from pebls.store import records as record_sets
@@ -95,7 +95,7 @@ def _audit_model(connection: Connection, row: Row[Any], repair: bool) -> Iterato
     model = _without_orphans(stored)
     if lost := len(stored.exemplars) - len(model.exemplars):
         yield f"{lost:,} exemplars have lost their record or label"
-    sound = recounted(model)
+    sound = calibrated(recounted(model))
     if (spare := len(labelled_places(model.records)) - len(model.exemplars)) > 0:
         yield f"{spare:,} labelled records or positions have no exemplar"
     ours, theirs = model.exemplars, sound.exemplars
@@ -109,7 +109,7 @@ def _audit_model(connection: Connection, row: Row[Any], repair: bool) -> Iterato
             f"{ours.predictions[i]}/{ours.correct[i]} stored, {theirs.predictions[i]}/{theirs.correct[i]} recomputed"
         )
     for table in value_tables.ROWS:
-        yield from _audit_values(connection, table, row.id, model)
+        yield from _audit_values(connection, table, row.id, sound)
     if repair:
         record_sets.blocks_of(connection, row.record_set_id).clear()
         models.blocks_of(connection, row.id).clear()
@@ -122,10 +122,13 @@ def _audit_values(
     have = {row[1:-1]: row[-1] for row in value_tables.stored(connection, table, model_id)}
     want = {row[1:-1]: row[-1] for row in value_tables.ROWS[table](model_id, model)}
 
+    # A fit carries such differences further than a formula does.
+    slack = 1e-6 if table is t.calibration_weight else 1e-12
+
     def agree(a: Any, b: Any) -> bool:
         # Logarithms differ in their last bit from one machine to another.
         return a == b or (
-            isinstance(a, float) and b is not None and math.isclose(a, b, abs_tol=1e-12)
+            isinstance(a, float) and b is not None and math.isclose(a, b, abs_tol=slack)
         )
 
     if wrong := [key for key in want | have if not agree(have.get(key), want.get(key))]:

@@ -14,7 +14,7 @@ from pebls.engine.model import Exemplars, Model
 from pebls.engine.records import MISSING, Bools, Ints
 from pebls.errors import SettingError, StoreError
 from pebls.migrations import EXEMPLAR_BLOCK
-from pebls.settings import SETTINGS, Settings
+from pebls.settings import SETTINGS, Goal, Settings
 from pebls.store import catalog, value_tables
 from pebls.store import records as record_sets
 from pebls.store import tables as t
@@ -26,10 +26,11 @@ _WIDTH = len(t.exemplar.c) - 1
 
 @dataclass(frozen=True)
 class Origin:
-    """The dataset that a model was first trained on."""
+    """The dataset that a model was first trained on, and what it was tuned for, if it was."""
 
     dataset: str
     checksum: str
+    goal: Goal | None = None
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,9 @@ class Stamp:
 
     @classmethod
     def of(cls, row: Row[Any]) -> "Stamp":
-        return cls(
-            row.id, row.revision, row.record_set_id, Origin(row.dataset, row.dataset_checksum)
-        )
+        goal = Goal(row.tuned_for, row.tuning_seconds) if row.tuned_for else None
+        origin = Origin(row.dataset, row.dataset_checksum, goal)
+        return cls(row.id, row.revision, row.record_set_id, origin)
 
 
 def blocks_of(connection: Connection, model_id: int) -> Blocks[Ints]:
@@ -72,6 +73,8 @@ def save(
         version=__version__,
         created_at=now(),
         revision=1,
+        tuned_for=origin.goal and origin.goal.score,
+        tuning_seconds=origin.goal and origin.goal.seconds,
         **asdict(model.settings),
     )
     model_id, matrix = connection.execute(insert).lastrowid, model.exemplars.matrix()
@@ -140,6 +143,12 @@ def load(connection: Connection, name: str) -> tuple[Model, Stamp]:
         raise StoreError(
             f"model {name!r} has exemplars whose record or label is gone; run `pebls check --repair`"
         )
+    if model.settings.calibrate:
+        model = replace(model, calibration=value_tables.load_calibration(connection, row.id, model))
+        if model.calibration is None:
+            raise StoreError(
+                f"model {name!r} lacks some calibration weights; run `pebls check --repair`"
+            )
     return model, Stamp.of(row)
 
 

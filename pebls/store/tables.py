@@ -87,6 +87,8 @@ model = _entity(
     *_named_records(),
     *_required(Text, "dataset", "dataset_checksum", "version", "created_at"),
     Column("revision", Integer, nullable=False),
+    Column("tuned_for", Text),
+    Column("tuning_seconds", Float),
     *(Column(s.name, _TYPES[s.kind], nullable=s.default is None) for s in SETTINGS),
 )
 exemplar = _part(
@@ -109,6 +111,17 @@ value_difference = _part(
     "model",
     {"feature": Text, "value_a": Text, "value_b": Text},
     *_required(Float, "distance"),
+)
+calibration_weight = _part(
+    "calibration_weight", "model", {"term": Text, "label": Text}, *_required(Float, "weight")
+)
+trial = _part(
+    "trial",
+    "model",
+    {"rank": Integer},
+    *_required(Float, "score", "brier"),
+    *_required(Integer, "judged"),
+    *_required(Text, "settings"),
 )
 evaluation = _entity(
     "evaluation",

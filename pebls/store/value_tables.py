@@ -1,12 +1,14 @@
-"""Value counts and value differences as rows of text."""
+"""Value counts, value differences and calibration weights as rows of text."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import repeat
+from itertools import product, repeat
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, Table, select
 
+from pebls.engine.calibration import Calibration, term_names
 from pebls.engine.model import Model
 from pebls.store import tables as t
 
@@ -42,9 +44,31 @@ def _difference_rows(model_id: int, model: Model) -> Iterator[tuple[Any, ...]]:
             )
 
 
+def _calibration_keys(model: Model) -> list[tuple[str, str]]:
+    classes = model.classes.values
+    return list(product(term_names(model.settings.context, classes), classes))
+
+
+def _calibration_rows(model_id: int, model: Model) -> Iterator[tuple[Any, ...]]:
+    if model.calibration:
+        weights = model.calibration.weights.ravel().tolist()
+        for key, weight in zip(_calibration_keys(model), weights, strict=True):
+            yield model_id, *key, weight
+
+
+def load_calibration(connection: Connection, model_id: int, model: Model) -> Calibration | None:
+    """None if a weight is missing or no finite number."""
+    rows = {row[1:3]: row[3] for row in stored(connection, t.calibration_weight, model_id)}
+    weights = [rows.get(key) for key in _calibration_keys(model)]
+    if not all(isinstance(weight, float) and math.isfinite(weight) for weight in weights):
+        return None
+    return Calibration(model.settings.context, np.array(weights).reshape(-1, len(model.classes)))
+
+
 ROWS: dict[Table, Callable[[int, Model], Rows]] = {
     t.value_count: _count_rows,
     t.value_difference: _difference_rows,
+    t.calibration_weight: _calibration_rows,
 }
 
 

@@ -95,3 +95,10 @@ from .teaching import make_settings as make_settings
 from .teaching import positions_of as positions_of
 from .teaching import prune as prune
 from .teaching import train as train
+from .tuning import StopTuning as StopTuning
+from .tuning import Trial as Trial
+from .tuning import Tuned as Tuned
+from .tuning import train_line as train_line
+from .tuning import trial_table as trial_table
+from .tuning import trials as trials
+from .tuning import tune as tune

@@ -70,7 +70,7 @@ class Predictions:
 
     @property
     def confidence(self) -> Floats:
-        """The predicted class's share of the votes."""
+        """The predicted class's share of the votes, or its probability under calibration."""
         return self._by_record(self.verdicts.confidence)
 
     @property
@@ -80,7 +80,7 @@ class Predictions:
 
     @property
     def probabilities(self) -> Floats:
-        """Each class's share of the votes, (n_records, n_classes), if they were asked for."""
+        """The same for each class, (n_records, n_classes), if they were asked for."""
         return self._by_record(self.verdicts.probabilities)
 
     def rows(self, *, per_position: bool = False, actual: bool | None = None) -> Rows:
@@ -124,7 +124,9 @@ def _predict(
     model = intake.model
     queries = model.engine.encode(records)
     intake.count_unseen(queries)
-    verdicts = model.engine.classify(queries, probabilities=probabilities, progress=progress)
+    verdicts = model.engine.classify(
+        queries, lengths=instance_counts(records), probabilities=probabilities, progress=progress
+    )
     return Predictions(records, model.classes, verdicts, min_confidence)
 
 

@@ -2,7 +2,9 @@
 
 import json
 import logging
+import shlex
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,10 @@ from pebls.workbench.results import Rows
 from pebls.workbench.sources import Intake, Source, paths_of
 
 log = logging.getLogger("pebls")
+
+WEAK_GAIN = 0.2
+"""A model is weak if it avoids less than this share of the errors of the commonest answer."""
+FEWEST_TO_TUNE = 30
 
 
 @dataclass(frozen=True)
@@ -102,7 +108,8 @@ def evaluate(
 ) -> Run:
     """Evaluate on test records, in folds (10 unless told) or by leave-one-out, and store the run.
 
-    Folds and leave-one-out use the model's own records and settings, and train afresh.
+    Folds and leave-one-out use the model's own records and settings, and train afresh. A tuned
+    model is tuned again inside each fold.
     """
     if (test is not None) + (folds is not None) + leave_one_out > 1:
         raise SettingError("choose one of --test, --folds and --leave-one-out")
@@ -117,7 +124,7 @@ def evaluate(
         names = ["records"] if isinstance(test, Records) else [Path(p).name for p in paths_of(test)]
         plan |= {"method": "test", "source": ", ".join(names).encode(errors="replace").decode()}
     elif leave_one_out:
-        outcomes = [evaluation.leaving_one_out(engine, progress=progress)]
+        outcomes = [evaluation.leaving_one_out(engine, _tuning_again(model), progress)]
         plan |= {"method": "leave-one-out"}
     else:
         folds = min(10, max(2, int(units_of(engine.records).max()) + 1)) if folds is None else folds
@@ -129,13 +136,32 @@ def evaluate(
                 for r in range(repeats)
             ]
         )
-        trainer = evaluation.trainer_like(engine)
+        trainer = _tuning_again(model) or evaluation.trainer_like(engine)
         outcomes = [
             evaluation.in_folds(engine, folds, seed + r, trainer, step)
             for r, step in enumerate(steps)
         ]
         plan |= {"method": "folds", "folds": folds, "repeats": repeats, "seed": seed}
-    return _store_run(model, plan, outcomes, progress)
+    run = _store_run(model, plan, outcomes, progress)
+    _suggest_tuning(model, run.scores)
+    return run
+
+
+def _tuning_again(model: Model) -> evaluation.Trainer | None:
+    if (goal := model.stamp.origin.goal) is None:
+        return None
+    from pebls.engine.tuning import tune_like
+
+    log.info(f"Model {model.name!r} was tuned, so each fold is tuned again.")
+    return partial(tune_like, model.settings, goal)
+
+
+def _suggest_tuning(model: Model, scores: Scores) -> None:
+    weak = scores.accuracy - scores.baseline < WEAK_GAIN * (1 - scores.baseline)
+    if weak and not model.tuned_for and model.exemplar_count >= FEWEST_TO_TUNE:
+        verb = "barely beats" if scores.accuracy > scores.baseline else "does not beat"
+        line = shlex.join(["pebls", "tune", model.dataset, "--name", f"{model.name}-tuned"])
+        log.info(f"This {verb} always answering {scores.baseline_label!r}. Try: {line}")
 
 
 def _store_run(

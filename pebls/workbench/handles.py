@@ -47,6 +47,12 @@ class Model:
         return self.stamp.origin.dataset
 
     @property
+    def tuned_for(self) -> str | None:
+        """The score that `tune` chose the settings by, if it did."""
+        goal = self.stamp.origin.goal
+        return goal.score if goal else None
+
+    @property
     def exemplar_count(self) -> int:
         return len(self.engine.kept)
 

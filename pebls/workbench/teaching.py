@@ -56,7 +56,7 @@ def make_settings(base: Settings | None = None, **changes: Any) -> Settings:
     return replaced(base or Settings(), **changes)
 
 
-def _note_unlabelled(records: Records) -> None:
+def note_unlabelled(records: Records) -> None:
     if left_out := sum(label in (None, MISSING) for label in records.labels):
         log.warning(f"{left_out:,} of {len(records):,} records have no label and were left out.")
 
@@ -80,7 +80,7 @@ def train(
     progress("Loading", 0, 0)
     records = load_dataset(store, dataset)
     trained = training.train(records, settings, progress)
-    _note_unlabelled(records)
+    note_unlabelled(records)
     origin = Origin(dataset, checksum(records))
     return save_model(store, name, trained, origin, replace=replace, progress=progress)
 
@@ -97,13 +97,13 @@ def learn(
     intake = Intake(model, options, as_label=as_label, any_stem=True)
     records, before = intake.whole(source), model.engine
     places = labelled_places(records)
-    guesses = before.classify(before.encode(records, places), progress=progress).classes
+    guesses = before.classify_at(records, places, progress=progress).classes
     right = int(np.sum(guesses == before.classes.encode(labels_at(records, places))))
     after = change_model(
         model, lambda current: training.learn(current, records, progress), progress
     )
     intake.report()
-    _note_unlabelled(records)
+    note_unlabelled(records)
     sizes = [sum(map(len, m.metric.encoder.vocabularies.values())) for m in (before, after.engine)]
     new_classes = tuple(label for label in after.classes if label not in model.classes)
     return Learned(after, len(places), right, new_classes, max(0, sizes[1] - sizes[0]))
@@ -125,7 +125,9 @@ def forget(model: Model, positions: Iterable[int], *, progress: Progress = silen
     """Remove exemplars and their share of the counts. The others keep their positions."""
     chosen = list(positions)
     return change_model(
-        model, lambda current: training.forget(current, current.indices_of(chosen)), progress
+        model,
+        lambda current: training.forget(current, current.indices_of(chosen), progress),
+        progress,
     )
 
 
