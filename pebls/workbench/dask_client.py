@@ -75,7 +75,7 @@ class DaskCluster:
             return same[0]
         self._withdraw_unused()
         sent = _Sent(f"{self._prefix}-{next(self._numbers)}", owner, digest)
-        with explained(self._address):
+        with _explained(self._client, self._address):
             try:
                 self._client.register_plugin(Parcel(pickled), sent.name)
             except OSError:
@@ -87,19 +87,19 @@ class DaskCluster:
     def _withdraw_unused(self) -> None:
         for sent in [sent for sent in self._sent if not sent.users and sent.owner() is None]:
             self._sent.remove(sent)
-            with explained(self._address), suppress(OSError):
+            with _explained(self._client, self._address), suppress(OSError):
                 self._client.unregister_worker_plugin(sent.name)
 
     def _thread_count(self) -> int:
         if time.monotonic() - self._counted_at >= POLL_SECONDS:
-            with explained(self._address):
+            with _explained(self._client, self._address):
                 self._threads = sum(self._client.nthreads().values())
             self._counted_at = time.monotonic()
         return self._threads
 
     def _start(self, parcel: str, work: Callable[..., Any], item: object) -> Future[bytes]:
         task = cloudpickle.dumps((work, item))
-        with explained(self._address), warnings.catch_warnings():
+        with _explained(self._client, self._address), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # The earliest item goes first, also when it is run again after a worker's death.
             return self._client.submit(run, parcel, task, pure=False, priority=-next(self._numbers))
@@ -107,7 +107,7 @@ class DaskCluster:
     def _finish(self, future: Future[bytes]) -> Any:
         deserted_since = None
         while True:
-            with explained(self._address), suppress(TimeoutError):
+            with _explained(self._client, self._address), suppress(TimeoutError):
                 return pickle.loads(future.result(POLL_SECONDS))
             if self._thread_count():
                 deserted_since = None
@@ -122,7 +122,7 @@ class DaskCluster:
 
 
 @contextmanager
-def explained(address: str) -> Iterator[None]:
+def _explained(client: Client, address: str) -> Iterator[None]:
     """Turn what can go wrong with a cluster into one line. A worker's PeblsError is one already."""
     try:
         yield
@@ -136,7 +136,9 @@ def explained(address: str) -> Iterator[None]:
             f"--scheduler {address}: {error} on the cluster; "
             "install the same pebls and Dask for the scheduler and every worker"
         ) from None
-    except (OSError, CancelledError) as error:
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, OSError | CancelledError):
+            raise
         raise PeblsError(
             f"--scheduler {address}: the connection was lost; check it, and run this again"
         ) from error
@@ -169,7 +171,7 @@ def connected(address: str) -> Iterator[DaskCluster]:
         client = _connect(address.strip())
         stack.callback(_leave, client)
         sweeper = Sweeper(client.id)
-        with explained(address):
+        with _explained(client, address):
             client.register_plugin(sweeper)
         yield DaskCluster(client, address, sweeper.name)
 

@@ -48,7 +48,8 @@ class Job:
         scanner, model = self.scanner, self.scanner.model
         exemplars = zlib.crc32(model.exemplars.matrix().tobytes())
         spans = zlib.crc32(np.array(self.spans, "<i8").tobytes())
-        trained = checksum(model.records), exemplars, model.settings
+        calibration = model.calibration and zlib.crc32(model.calibration.weights.tobytes())
+        trained = checksum(model.records), exemplars, calibration, model.settings
         cut = self.contents.checksum, spans, scanner.chunk_letters
         return repr((__version__, trained, cut, scanner.sieve))
 
