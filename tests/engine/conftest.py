@@ -3,12 +3,18 @@ from unittest import mock
 
 import pytest
 
-from pebls.engine.search import searcher
+from pebls.engine.search import choosing, searcher
 
 
 @contextmanager
 def _search_path(name):
-    with mock.patch.object(searcher, "worth_compiling", return_value=name != "all-pairs"):
+    def tree_for(chooser, instances, k):
+        return chooser.tree if name == "tree" and chooser.tree_fits else None
+
+    with (
+        mock.patch.object(searcher, "worth_compiling", return_value=name != "all-pairs"),
+        mock.patch.object(choosing.Chooser, "tree_for", tree_for),
+    ):
         yield
 
 
@@ -18,7 +24,7 @@ def search_path():
     return _search_path
 
 
-@pytest.fixture(params=["all-pairs", "scan"])
+@pytest.fixture(params=["all-pairs", "scan", "tree"])
 def each_path(request):
     with _search_path(request.param):
         yield request.param

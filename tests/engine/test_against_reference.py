@@ -84,13 +84,13 @@ def test_windows_with_padding_kmers_and_context_positions(each_path, texts, widt
 LARGE = {
     "dna": ([4] * 30, {}),
     "inherit": ([4] * 30, {"exemplar_weights": "inherit", "k": 40, "vote": "inverse"}),
-    "many columns": ([9] * 60, {"power": 2, "k": 3}),
+    "many columns": ([9] * 90, {"power": 2, "k": 3}),
     "copies": ([2, 3, 4], {"k": 5}),
     "all tied": ([3000], {"metric": "overlap"}),
     "overlap": ([3] * 8, {"metric": "overlap", "exemplar_weights": "inherit"}),
     "wide": ([900, 100, 5], {"smoothing": 1, "k": 4, "vote": "linear"}),
     "numbers": (["fine"] * 3, {"power": 2, "k": 2}),
-    "many numbers": (["fine"] * 50, {"scale": "zscore"}),
+    "many numbers": (["fine"] * 85, {"scale": "zscore"}),
     "mixed": (["fine", "coarse", 5, 30, "coarse"], {"power": 3, "feature_weights": "gain-ratio"}),
 }
 
@@ -133,3 +133,30 @@ def test_a_large_offset_does_not_hide_the_nearest_number(each_path):
     model = train(table(rows, [str(step) for step in range(300)]), settings)
     verdicts = model.classify(model.encode(table([(1e9 + 0.1234, 7.5e31)])))
     assert model.classes.values[verdicts.classes[0]] == "123"
+
+
+@pytest.mark.parametrize("kinds", [[4] * 24, [3] * 7, ["fine", "coarse", 6]])
+@pytest.mark.parametrize("sort", [False, True])
+def test_large_k_is_exact_even_where_a_sample_misleads(search_path, kinds, sort):
+    rows, labels = random_rows(1, 12_200, kinds)
+    training = sorted(rows[200:], key=str) if sort else rows[200:]
+    settings = Settings(k=40, vote="inverse", exemplar_weights="off", shuffle=False)
+    model = train(table(training, labels[200:]), settings)
+    found = []
+    for path in ("all-pairs", "scan", "tree"):
+        with search_path(path):
+            found.append(
+                model.classifier.nearest_exemplars(model.encode(table(rows[:200])), settings)
+            )
+    np.testing.assert_equal(found[1], found[0])
+    np.testing.assert_equal(found[2], found[0])
+
+
+@pytest.mark.parametrize(("kinds", "wanted"), [(["fine"] * 2, True), ([4] * 60, False)])
+def test_the_tree_is_chosen_only_where_it_skips_most_exemplars(kinds, wanted):
+    rows, labels = random_rows(1, 30_000, kinds)
+    model = train(table(rows, labels), Settings(exemplar_weights="off"))
+    chooser = model.classifier.searcher._chooser
+    queries = model.encode(table(random_rows(2, 300, kinds)[0]))
+    assert chooser.tree_for(queries[:1], 1) is None
+    assert (chooser.tree_for(queries[np.arange(200_000) % 300], 1) is not None) == wanted

@@ -45,8 +45,16 @@ def nearest(
 
 
 def in_order(rows: Ints, queries: Ints, exemplars: Ints, scores: Floats) -> Candidates:
-    order = np.lexsort((exemplars, scores, queries))
-    return Candidates(rows, queries[order], exemplars[order], scores[order])
+    """Sort each query's entries. Only the queries that are out of order pay for it."""
+    later = (scores[1:] > scores[:-1]) | (scores[1:] == scores[:-1]) & (
+        exemplars[1:] > exemplars[:-1]
+    )
+    unsorted = np.zeros(len(rows), bool)
+    unsorted[queries[1:][~later & (queries[1:] == queries[:-1])]] = True
+    at = np.flatnonzero(unsorted[queries])
+    order = at[np.lexsort((exemplars[at], scores[at], queries[at]))]
+    exemplars[at], scores[at] = exemplars[order], scores[order]
+    return Candidates(rows, queries, exemplars, scores)
 
 
 def store_in_order(space: Space, points: Points, ledger: Ledger, start: int) -> Iterator[int]:

@@ -12,7 +12,7 @@ from pebls.engine.records import Floats, Ints
 from pebls.engine.search.lanes import LANES, WORD
 from pebls.engine.search.space import CostRows, Pairs, Points, Space
 
-BYTE_COLUMNS = 48
+BYTE_COLUMNS = 80
 """Each column loses up to one unit to rounding. Past this many, a byte has too few units."""
 
 

@@ -143,8 +143,7 @@ def no_hits(n_queries: int, k: int, room: int, ties: Ties) -> Hits:
         scores=np.empty((n_queries, room)),
         counts=np.zeros(n_queries, np.int64),
         lost=np.full(n_queries, np.inf),
-        # Twice the tolerance, as numpy may round the final scores differently.
-        ties=Ties(ties.growth**2, 2 * ties.floor),
+        ties=ties,
     )
 
 
@@ -152,6 +151,8 @@ def collect(
     search: Callable[[Ints, Hits], None], n_queries: int, k: int, ties: Ties
 ) -> Iterator[Candidates]:
     """Run `search(rows, hits)` over all queries, and again with more room where ties overflow."""
+    # Twice the tolerance, as numpy may round the final scores differently.
+    ties = Ties(ties.growth**2, 2 * ties.floor)
     waiting, room = np.arange(n_queries), 2 * k + 14
     while len(waiting):
         crowded = []

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from pebls.engine.records import Floats, Ints
+from pebls.engine.rules import reach
 from pebls.engine.search.bounds import Batch, Field, Layout
 from pebls.engine.search.compiler import inner, kernel
-from pebls.engine.search.hits import Hits, collect, index, offer, score
+from pebls.engine.search.hits import Hits, collect, index, no_hits, offer, score
 from pebls.engine.search.lanes import LANES, WORD, lanes_within, look_up_word, lowest_bit
 from pebls.engine.search.space import Candidates, Pairs, Points
+
+GUESS_FROM_K = 16
 
 
 @inner
@@ -63,17 +66,20 @@ def _scan(
     layout: Layout,
     hits: Hits,
     queries: Ints,
-    span: tuple[int, int],
+    span: tuple[int, int, int],
     scaled: tuple[Ints, float, int],
     scratch: tuple[Ints, Ints, Ints, Ints],
 ) -> None:
-    """Offer each of `queries` the exemplars in `span` whose bound is within its limit."""
+    """Offer each of `queries` the exemplars whose bound is within its limit.
+
+    `span` is the start, the stop, and the step from one tile to the next.
+    """
     bounds, scale, full = scaled
     tile, picks, factors, ceilings = scratch
     width = len(layout.n_symbols)
     for slot in range(len(queries)):
         ceilings[slot] = ceiling_of(hits.limits[queries[slot]], scale, full)
-    for first in range(span[0], span[1], LANES):
+    for first in range(span[0], span[1], span[2] * LANES):
         count = min(LANES, span[1] - first)
         _fill(tile, layout, bounds, picks, first, count)
         _weigh(tile, pairs.weights, factors, first, count, full)
@@ -103,19 +109,37 @@ def _by_limit(limits: Floats) -> Iterator[Ints]:
         rest = rest[~within]
 
 
-def _scan_batch(batch: Batch, hits: Hits, stop: int) -> None:
+def _scan_batch(batch: Batch, hits: Hits, stop: int, step: int = 1) -> None:
     """Scan in growing spans, so that each is rounded to suit the limits that the last one left."""
     lanes = np.zeros(LANES, batch.lane), np.zeros(LANES, np.uint32)
     scratch = (batch.tiles(1), *lanes, np.empty(len(hits.limits), batch.lane))
-    start, end = 0, hits.best.shape[1] + 7
+    start, end = 0, hits.best.shape[1] + 7 if np.isinf(hits.limits).any() else stop // 2 + 1
     while start < stop:
-        span = start, min(end, stop)
+        span = start, min(end, stop), step
         for queries in _by_limit(hits.limits):
             bounds, scale = batch.bounds(float(hits.limits[queries].max()))
-            _scan(
-                batch.pairs, batch.layout, hits, queries, span, (bounds, scale, batch.full), scratch
-            )
-        start, end = end, end * 4
+            scaled = bounds, scale, batch.full
+            _scan(batch.pairs, batch.layout, hits, queries, span, scaled, scratch)
+        start, end = end, end * 4 if end < LANES else max(end * 4, step * LANES * 4)
+
+
+def _scan_from_guess(batch: Batch, hits: Hits, stop: int) -> None:
+    """Guess each query's limit from a sample of the tiles, which saves most of the near misses.
+
+    The guess is generous. Where it still holds fewer than k, the query is scanned without one.
+    """
+    n_queries, k = hits.best.shape
+    step = min(k // 2, stop // (16 * LANES))
+    trial = no_hits(n_queries, int(k / step + 2.2 * (k / step) ** 0.5 + 1), 1, hits.ties)
+    _scan_batch(batch, trial, stop, step)
+    hits.best[:] = trial.limits[:, None]
+    hits.limits[:] = reach(trial.limits, hits.ties)
+    _scan_batch(batch, hits, stop)
+    if len(short := np.flatnonzero(hits.best[:, 0] == trial.limits)):
+        again = no_hits(len(short), k, hits.scores.shape[1], hits.ties)
+        _scan_batch(batch.take(short), again, stop)
+        for ours, theirs in zip(hits[:-1], again[:-1], strict=True):
+            ours[short] = theirs
 
 
 def nearest(field: Field, queries: Points, weights: Floats, k: int) -> Iterator[Candidates]:
@@ -123,6 +147,11 @@ def nearest(field: Field, queries: Points, weights: Floats, k: int) -> Iterator[
     batch = field.batch(queries, weights)
 
     def search(rows: Ints, hits: Hits) -> None:
-        _scan_batch(batch if len(rows) == queries.size else batch.take(rows), hits, len(weights))
+        scan = (
+            _scan_from_guess
+            if k >= GUESS_FROM_K and len(weights) >= 64 * max(LANES, k)
+            else _scan_batch
+        )
+        scan(batch if len(rows) == queries.size else batch.take(rows), hits, len(weights))
 
     return collect(search, queries.size, k, field.space.ties)

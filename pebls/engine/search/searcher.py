@@ -18,12 +18,13 @@ from pebls.errors import InputError
 
 if TYPE_CHECKING:
     from pebls.engine.search.bounds import Field
+    from pebls.engine.search.choosing import Chooser
 
 LOADING_WORK = 1e9
 """Look-ups that numpy gets through in about the time it takes to load numba and its loops."""
 CALLING_WORK = 2e6
 """Look-ups that numpy gets through in the time it takes to set up a compiled search."""
-CHUNK_WORK = 4e11
+CHUNK_WORK = 1e11
 """Look-ups that a thread scans in about half a second, between two reports of progress."""
 
 _work_in_numpy = 0.0
@@ -59,19 +60,28 @@ class Searcher:
 
         return Field(self.space, self.exemplars)
 
+    @cached_property
+    def _chooser(self) -> Chooser:
+        from pebls.engine.search.choosing import Chooser
+
+        return Chooser(self.space, self.exemplars, self.weights)
+
     def plan(self, instances: Encoded, k: int) -> Plan:
-        n_queries = len(instances)
         space, size = self.space, self.exemplars.size
-        k = min(k, size)
-        if not worth_compiling(space, n_queries, size):
-            nearest = partial(
+        k, chunk = min(k, size), space.largest_batch
+        search: Callable[[Points], Iterator[Candidates]]
+        if not worth_compiling(space, len(instances), size):
+            search = partial(
                 all_pairs.nearest, space, exemplars=self.exemplars, weights=self.weights, k=k
             )
-            return Plan(lambda queries: map(_finite, nearest(queries)), space.largest_batch)
-        from pebls.engine.search import scan
+            return Plan(lambda queries: map(_finite, search(queries)), chunk)
+        if tree := self._chooser.tree_for(instances, k):
+            search = partial(tree.nearest, k=k)
+        else:
+            from pebls.engine.search import scan
 
-        search = partial(scan.nearest, self._field, weights=self.weights, k=k)
-        chunk = min(space.largest_batch, max(512, int(CHUNK_WORK / (size * space.width))))
+            search = partial(scan.nearest, self._field, weights=self.weights, k=k)
+            chunk = min(chunk, max(512, int(CHUNK_WORK / (size * space.width))))
         return Plan(lambda queries: (self._exact(c, queries) for c in search(queries)), chunk)
 
     def _exact(self, found: Candidates, queries: Points) -> Candidates:

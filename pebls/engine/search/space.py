@@ -30,7 +30,9 @@ class Points(NamedTuple):
     numbers: Floats
 
     def take(self, rows: Ints | slice) -> Points:
-        return Points(self.symbols[rows], self.numbers[rows])
+        if isinstance(rows, slice):
+            return Points(self.symbols[rows], self.numbers[rows])
+        return Points(self.symbols.take(rows, axis=0), self.numbers.take(rows, axis=0))
 
     @property
     def size(self) -> int:

@@ -1,0 +1,244 @@
+"""Building the tree: exemplars that are alike end up side by side, in nodes of 32 children.
+
+A node keeps, for each child, the least that each query symbol can cost against any exemplar
+below, the range of each number, and the least weight.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pebls.engine.records import Bools, Floats, Ints
+from pebls.engine.search.compiler import inner, kernel
+from pebls.engine.search.hits import index
+from pebls.engine.search.space import Points, Space
+
+CHILDREN = 32
+LEAF = 16
+"""A child with more exemplars than this is a node."""
+FULL_NODE = 192
+"""What a lowest node should hold, which makes leaves of about five."""
+SAMPLE = 32
+
+
+class Tables(NamedTuple):
+    """Every column's whole table: a against b costs `costs[starts[c] + a * sizes[c] + b]`."""
+
+    costs: Floats
+    starts: Ints
+    sizes: Ints
+    first_rows: Ints
+    factors: Floats
+    power: float
+
+
+class Nodes(NamedTuple):
+    """Child i of a node holds exemplars `edges[node, i]` to `edges[node, i + 1]`, in tree order.
+
+    `children` is its own node, or 0 for a leaf. `least` has shape (n_nodes, n_rows, 32), in units
+    of `unit`; `low` and `high` have shape (n_nodes, n_numeric, 32). An absent child weighs inf.
+    `incomplete` marks the numeric features that some exemplar lacks.
+    """
+
+    edges: Ints
+    children: Ints
+    least: Ints
+    low: Floats
+    high: Floats
+    weights: Floats
+    incomplete: Bools
+    unit: float
+
+
+def tables_of(space: Space) -> Tables:
+    whole = [column.rows(np.arange(column.n_symbols)).ravel() for column in space.columns]
+    sizes, numeric = space.sizes, space.numeric
+    starts, first_rows = np.cumsum(sizes**2) - sizes**2, np.cumsum(sizes) - sizes
+    return Tables(
+        np.concatenate([np.empty(0), *whole]),
+        starts,
+        sizes,
+        first_rows,
+        numeric.factors,
+        numeric.power,
+    )
+
+
+@inner
+def _cost(tables: Tables, points: Points, c: int, a: int, b: int) -> float:
+    """How far apart two exemplars are in one column or number. It only guides the splitting."""
+    if c < len(tables.sizes):
+        at = tables.starts[c] + points.symbols[a, c] * tables.sizes[c] + points.symbols[b, c]
+        return tables.costs[index(at)]
+    f = c - len(tables.sizes)
+    gap = abs(points.numbers[a, f] - points.numbers[b, f]) * tables.factors[f]
+    return 0.0 if np.isnan(gap) else gap if tables.power < 1.5 else gap * gap
+
+
+@inner
+def _farthest(tables: Tables, points: Points, c: int, sample: Ints, size: int, origin: int) -> int:
+    farthest, most = origin, 0.0
+    for i in range(size):
+        cost = _cost(tables, points, c, origin, sample[i])
+        if cost > most:
+            farthest, most = sample[i], cost
+    return farthest
+
+
+@inner
+def _side(tables: Tables, points: Points, c: int, a: int, b: int, exemplar: int) -> float:
+    """Where an exemplar lies on the way from a to b."""
+    if c >= len(tables.sizes):
+        return points.numbers[exemplar, c - len(tables.sizes)]
+    return _cost(tables, points, c, a, exemplar) - _cost(tables, points, c, b, exemplar)
+
+
+@inner
+def _split(tables: Tables, points: Points, order: Ints, start: int, stop: int, sample: Ints) -> int:
+    """Part a range in two along the column in which a sample of it differs most."""
+    size = min(SAMPLE, stop - start)
+    for i in range(size):
+        sample[i] = order[start + i * (stop - start) // size]
+    column, widest = 0, 0.0
+    for c in range(len(tables.sizes) + len(tables.factors)):
+        spread = _cost(tables, points, c, sample[0], sample[size - 1])
+        for i in range(1, size):
+            spread += _cost(tables, points, c, sample[i - 1], sample[i])
+        if spread > widest:
+            column, widest = c, spread
+    a = _farthest(tables, points, column, sample, size, sample[0])
+    b = _farthest(tables, points, column, sample, size, a)
+    total, known = 0.0, 0
+    for i in range(size):
+        side = _side(tables, points, column, a, b, sample[i])
+        if not np.isnan(side):
+            total, known = total + side, known + 1
+    middle, cut = total / known, start
+    for i in range(start, stop):
+        exemplar = order[i]
+        order[i], order[cut] = order[cut], exemplar
+        cut += _side(tables, points, column, a, b, exemplar) < middle
+    return cut if start < cut < stop else (start + stop) // 2
+
+
+@kernel
+def _partition(
+    tables: Tables, points: Points, order: Ints, edges: Ints, children: Ints, sample: Ints
+) -> int:
+    """Fill in `edges` and `children`, a level at a time. Returns the number of nodes."""
+    edges[0, 0], edges[0, 1], node, n_nodes = 0, len(order), 0, 1
+    while node < n_nodes:
+        size, target, parts = edges[node, 1] - edges[node, 0], FULL_NODE, 1
+        # Parts as large as a full node can hold keep the lower levels full, and so the tree small.
+        while target * CHILDREN < size:
+            target *= CHILDREN
+        target = target if size > FULL_NODE else 2
+        while parts < CHILDREN:
+            largest = 0
+            for i in range(parts):
+                if (
+                    edges[node, i + 1] - edges[node, i]
+                    > edges[node, largest + 1] - edges[node, largest]
+                ):
+                    largest = i
+            start, stop = edges[node, largest], edges[node, largest + 1]
+            if stop - start <= target:
+                break
+            for i in range(parts, largest, -1):
+                edges[node, i + 1] = edges[node, i]
+            edges[node, largest + 1] = _split(tables, points, order, start, stop, sample)
+            parts += 1
+        for i in range(CHILDREN):
+            edges[node, i + 1] = edges[node, min(i + 1, parts)]
+            if edges[node, i + 1] - edges[node, i] > LEAF and n_nodes < len(edges):
+                edges[n_nodes, 0], edges[n_nodes, 1] = edges[node, i], edges[node, i + 1]
+                children[node, i] = n_nodes
+                n_nodes += 1
+        node += 1
+    return n_nodes
+
+
+@inner
+def _bound_symbols(
+    tables: Tables,
+    rounded: Ints,
+    symbols: Ints,
+    nodes: Nodes,
+    node: int,
+    child: int,
+    seen: Ints,
+    least: Ints,
+) -> None:
+    start, stop = nodes.edges[node, child], nodes.edges[node, child + 1]
+    for c in range(len(tables.sizes)):
+        size, first_row = index(tables.sizes[c]), index(tables.first_rows[c])
+        for row in range(size):
+            least[row], seen[row] = 65535, 0
+        for exemplar in range(start, stop):
+            symbol = index(symbols[exemplar, c])
+            if not seen[symbol]:
+                seen[symbol], at = 1, index(tables.starts[c]) + symbol * size
+                for row in range(size):
+                    least[row] = min(least[row], rounded[at + row])
+        for row in range(size):
+            nodes.least[index(node), first_row + row, index(child)] = least[row]
+
+
+@kernel
+def _bound(
+    tables: Tables,
+    rounded: Ints,
+    points: Points,
+    weights: Floats,
+    nodes: Nodes,
+    seen: Ints,
+    least: Ints,
+) -> None:
+    for node in range(len(nodes.edges)):
+        for child in range(CHILDREN):
+            start, stop = nodes.edges[node, child], nodes.edges[node, child + 1]
+            if start == stop:
+                break
+            _bound_symbols(tables, rounded, points.symbols, nodes, node, child, seen, least)
+            for exemplar in range(start, stop):
+                nodes.weights[node, child] = min(nodes.weights[node, child], weights[exemplar])
+            for f in range(len(tables.factors)):
+                low, high = np.inf, -np.inf
+                for exemplar in range(start, stop):
+                    number = points.numbers[exemplar, f]
+                    if not np.isnan(number):
+                        low, high = min(low, number), max(high, number)
+                nodes.low[node, f, child], nodes.high[node, f, child] = low, high
+
+
+def build(tables: Tables, points: Points, weights: Floats) -> tuple[Ints, Points, Nodes]:
+    """The tree's order of the exemplars, the exemplars in that order, and the nodes."""
+    order, most_nodes = np.arange(points.size), points.size // (FULL_NODE // 4) + CHILDREN
+    edges = np.zeros((most_nodes, CHILDREN + 1), np.int32)
+    children = np.zeros((most_nodes, CHILDREN), np.int32)
+    n_nodes = _partition(tables, points, order, edges, children, np.zeros(SAMPLE, np.int64))
+    square = [
+        tables.costs[s : s + n * n].reshape(n, n)
+        for s, n in zip(tables.starts, tables.sizes, strict=True)
+    ]
+    # Even the largest sum of costs fits in 16 bits. The tables are turned to lead with the exemplar.
+    unit = sum(table.max() for table in square) / 65535 or 1.0
+    rounded = (np.concatenate([np.empty(0), *(table.T.ravel() for table in square)]) / unit).astype(
+        np.uint16
+    )
+    ranges = np.zeros((2, n_nodes, len(tables.factors), CHILDREN))
+    least = np.zeros((n_nodes, int(tables.sizes.sum()), CHILDREN), np.uint16)
+    absent = np.full((n_nodes, CHILDREN), np.inf)
+    nodes = Nodes(
+        edges[:n_nodes],
+        children[:n_nodes],
+        least,
+        ranges[0],
+        ranges[1],
+        absent,
+        np.isnan(points.numbers).any(axis=0),
+        float(unit),
+    )
+    points, scratch = points.take(order), np.zeros((2, int(tables.sizes.max(initial=1))), np.uint16)
+    _bound(tables, rounded, points, weights[order], nodes, scratch[0], scratch[1])
+    return order, points, nodes
