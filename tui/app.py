@@ -34,6 +34,7 @@ class Workbench(App[None]):
         Binding("ctrl+p", "command_palette", "Commands", priority=True, id="help.commands"),
         Binding("ctrl+q", "quit", "Quit", priority=True, id="app.quit"),
         Binding("tab", "focus_next", "Next pane", show=False, id="view.next"),
+        Binding("z", "zoom", "Zoom this pane", show=False, id="view.zoom"),
         Binding("f2", "other_theme", "Light or dark", show=False, id="view.light"),
     ]
 
@@ -105,6 +106,16 @@ class Workbench(App[None]):
                 self.push_screen(ExportForm(self.workspace.store, widget.id or "", rows), exported)
                 return
         self.notify("There is no table here to export.", severity="warning")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # A form closes when its job ends, which it can do only while it is on top.
+        return action != "command_palette" or not self.screen.is_modal
+
+    def action_zoom(self) -> None:
+        if self.screen.maximized:
+            self.screen.minimize()
+        elif self.focused and self.focused.has_class("framed"):
+            self.screen.maximize(self.focused, container=False)
 
     def action_help(self) -> None:
         self.push_screen(HelpScreen(self.screen))

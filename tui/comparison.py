@@ -23,12 +23,10 @@ class Comparison:
 
     def show_in(self, panel: Panel) -> None:
         near, tabular = self.neighbour, self.model.schema.shape is wb.Shape.TABLE
-        title = f"Shares of the distance to {name_of(near.exemplar)}: {figure(near.distance)}"
-        if near.exemplar.weight != 1:
-            title += (
-                f" ({figure(near.raw_distance)} before its weight"
-                f" of {weight_text(near.exemplar.weight)})"
-            )
+        title = f"Distance to {name_of(near.exemplar)}, by {'feature' if tabular else 'position'}"
+        distance, weight = f"{figure(near.distance)}", weight_text(near.exemplar.weight)
+        unweighted = f" ({figure(near.raw_distance)} before its weight of {weight})"
+        panel.border_subtitle = distance + unweighted * (near.exemplar.weight != 1)
         panel.show(self._by_feature if tabular else self._aligned, title, self._rows)
 
     def _rows(self) -> wb.Rows:
@@ -70,7 +68,7 @@ class Comparison:
     def _aligned(self, room: Size) -> Content:
         near, count = self.neighbour, len(self.values)
         names = "", self.name, name_of(near.exemplar)
-        margin = min(max(map(cell_len, names)), 14) + 1
+        margin = min(max(map(cell_len, names)), 14, room.width // 3) + 1
         narrowest = max(cell_len(value[:1]) for value in (*self.values, *near.values))
         step = max(narrowest, min(4, (room.width - margin) // count))
         across = max(1, (room.width - margin) // step)
@@ -89,7 +87,7 @@ class Comparison:
                 line(fitted(plain(label, MUTED), margin - 1), " ", row)
                 for label, row in zip(labels, rows, strict=True)
             ]
-        return lines(*drawn, fitted(self._largest(), room.width))
+        return lines(*drawn, self._largest(room.width))
 
     def _letters(self, values: Sequence[str], span: slice, step: int) -> Content:
         text = "".join(value[:1] for value in values)
@@ -98,7 +96,7 @@ class Comparison:
         whole = paint.letters(text, self.model.schema.alphabet, centre=centre, like=like)
         return line(*(fitted(whole[f : f + 1], step) for f in range(len(text))[span]))
 
-    def _largest(self) -> Content:
+    def _largest(self, width: int) -> Content:
         near = self.neighbour
         parts = [
             line(
@@ -106,7 +104,11 @@ class Comparison:
                 f"{self.values[f]}→{near.values[f]} ",
                 (percent(near.shares[f]), "$hue-orange"),
             )
-            for f in self._largest_first()[:4]
+            for f in self._largest_first()[:6]
             if near.shares[f]
         ]
-        return line(("Largest:", MUTED), *parts) if parts else plain("No position differs.", MUTED)
+        drawn = plain("Largest:" if parts else "No position differs.", MUTED)
+        for part in parts:
+            if drawn.cell_length + part.cell_length <= width:
+                drawn += part
+        return drawn

@@ -1,7 +1,7 @@
 """The forms that train, evaluate, teach, forget, delete and export."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
@@ -29,8 +29,8 @@ def naming_fields(datasets: Sequence[str], dataset: str, name: str) -> list[Fiel
 
 
 class TrainForm(Form[wb.Model]):
-    def __init__(self, store: wb.Store, naming: list[Field], start: Settings) -> None:
-        given = asdict(start)
+    def __init__(self, store: wb.Store, naming: list[Field], like: wb.Model | None) -> None:
+        given = asdict(like.settings if like else Settings())
         settings = [
             Field(
                 s.name,
@@ -42,7 +42,10 @@ class TrainForm(Form[wb.Model]):
             )
             for s in SETTINGS
         ]
-        super().__init__("Train a model", "Train", [*naming, *settings])
+        title = (
+            f"Train a model, starting from the settings of {like.name}" if like else "Train a model"
+        )
+        super().__init__(title, "Train", [*naming, *settings])
         self.store = store
 
     def work(self, values: Values, progress: wb.Progress) -> wb.Model:
@@ -138,16 +141,22 @@ class ExportForm(Form[str]):
             raise SettingError("no file is named; type its path")
         rows, path = self.rows(), os.path.expanduser(values["file"])  # noqa: PTH111
 
+        batches = iter(rows.batches)
+
         def watched() -> Iterator[Sequence[Sequence[object]]]:
             written = 0
-            for batch in rows.batches:
+            for batch in batches:
                 progress(f"Writing: {written:,} rows so far", 0, 0)
                 written += len(batch)
                 yield batch
 
-        count = wb.Rows(rows.columns, watched()).save(
-            path, replace=values["replace"], protect=[self.store.path]
-        )
+        try:
+            count = wb.Rows(rows.columns, watched()).save(
+                path, replace=values["replace"], protect=[self.store.path]
+            )
+        finally:
+            if isinstance(batches, Generator):  # A query holds a lock until it is closed.
+                batches.close()
         return f"Wrote {counted(count, 'row')} to {path}."
 
 

@@ -14,7 +14,8 @@ from pebls.tui import paint
 from pebls.tui.background import Background
 from pebls.tui.grid import Cell, Column, Grid, Table
 from pebls.tui.pane import ModelPane
-from pebls.tui.words import MUTED, counted, figure, fitted, line, plain
+from pebls.tui.panel import Panel
+from pebls.tui.words import MUTED, counted, figure, fitted, line, lines, percent, plain
 
 _FIGURE_WIDTH = 8
 _NUMERIC = (
@@ -27,6 +28,20 @@ def _small(number: float) -> str:
     """At most six characters, for a cell."""
     text = figure(number, 2)
     return text if len(text) <= _FIGURE_WIDTH - 2 else f"{number:.0e}"
+
+
+def _side_by_side(table: wb.ValueTable, a: int, b: int, width: int) -> Content:
+    """Two values' shares in each class, as bars that grow apart from the classes' names."""
+    middle = min(max(map(cell_len, table.classes)), 20) + 2
+    side = (width - middle) // 2
+    left, right = (table.counts[value] / max(1, table.counts[value].sum()) for value in (a, b))
+    rows = [(plain(table.values[a], "bold"), Content(""), plain(table.values[b], "bold"))]
+    for c, label in enumerate(table.classes):
+        style, room = paint.class_style(label, table.classes), max(0, side - 7)
+        first, second = (plain("━" * round(each[c] * room), style) for each in (left, right))
+        name = plain(label.center(middle), f"bold {style}")
+        rows += [(line(f"{percent(left[c])} ", first), name, line(second, f" {percent(right[c])}"))]
+    return lines(*(line(fitted(x, side, right=True), fitted(y, middle), z) for x, y, z in rows))
 
 
 class Differences(ModelPane):
@@ -55,6 +70,7 @@ class Differences(ModelPane):
             with Vertical(id="value-tables"):
                 yield Grid(id="differences", by_cell=True)
                 yield Grid(id="value-counts")
+                yield Panel(id="pair")
 
     def _grid(self, id: str) -> Grid:
         return self.query_one(f"#{id}", Grid)
@@ -100,7 +116,7 @@ class Differences(ModelPane):
         scale = {"centre": figure(feature.centre, 4), "factor": figure(feature.factor, 4)}
         heat_map.show(Table(empty=_NUMERIC.format(name=feature.feature, **scale)), feature.feature)
         heat_map.border_subtitle, heat_map.styles.height = "", "1fr"
-        self._grid("value-counts").display = False
+        self.add_class("numeric")
 
     def _value(self, value: str) -> Content:
         alphabet = self.model.schema.alphabet
@@ -115,7 +131,7 @@ class Differences(ModelPane):
         heat_map.styles.height = min(
             len(table.values) * drawn.row_height + 4, max(6, self.size.height * 2 // 3)
         )
-        counts.display = True
+        self.remove_class("numeric")
         counts.show(self._counts(table), f"Class counts ({counted(len(table.values), 'value')})")
         heat_map.move_to(0, 2)
         self._read_out()
@@ -125,7 +141,7 @@ class Differences(ModelPane):
         longest = min(max(map(cell_len, table.values)), 16)
         room = self.size.width - self._grid("features").virtual_size.width - 10 - longest
         figures = (room // count >= _FIGURE_WIDTH or count <= 8 or longest > 3) != self._other_style
-        width = max(_FIGURE_WIDTH if figures else 2, min(room // count, 16 if figures else 5))
+        width = max(_FIGURE_WIDTH if figures else 2, min(room // count, 22 if figures else 5))
         tall = figures and count * 3 + 4 <= min(
             self.size.height - count - 4, self.size.height * 0.6
         )
@@ -134,7 +150,7 @@ class Differences(ModelPane):
             drawn = (
                 paint.heat(_small(d).center(width), d / top)
                 if figures
-                else paint.shade(d / top, width)
+                else paint.shade(d / top, width, colour=not self.app.no_color)
                 for d in table.differences[row].tolist()
             )
             return [fitted(self._value(table.values[row]), longest).pad_right(1), *drawn]
@@ -179,6 +195,8 @@ class Differences(ModelPane):
             difference = figure(float(table.differences[a, b]), 4)
             grid.border_subtitle = line(f"{table.values[a]} to {table.values[b]}: {difference}")
             self._grid("value-counts").move_to(a)
+            title = f"Where {table.values[a]} and {table.values[b]} occur"
+            self.query_one(Panel).show(lambda room: _side_by_side(table, a, b, room.width), title)
 
     @on(Grid.Opened, "#features")
     def _to_map(self) -> None:

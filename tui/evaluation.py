@@ -98,7 +98,7 @@ def judged_table(model: wb.Model, rows: wb.Rows, empty: str, *, tight: bool) -> 
         Column("Dist." if tight else "Distance", True),
         *features.columns,
     ]
-    return Table(columns, list(rows), cells, lambda: rows, empty, gap=1 if tight else 2)
+    return Table(columns, list(rows), cells, lambda: rows, empty, gap=features.gap(tight=tight))
 
 
 class Evaluation(ModelPane):

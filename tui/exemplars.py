@@ -32,7 +32,7 @@ class Exemplars(ModelPane):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("slash", "filter", "Filter", id="exemplars.filter"),
         Binding("s", "next_sort", "Sort", id="exemplars.sort", tooltip="Sort by the next column"),
-        Binding("S", "reverse", "Reverse", id="exemplars.reverse", tooltip="Reverse the order"),
+        Binding("S", "reverse", "Reverse the order", show=False, id="exemplars.reverse"),
         Binding("w", "sort('weight')", "Sort by weight", show=False, id="exemplars.weight"),
         Binding("escape", "back", "Clear the filters", show=False, id="exemplars.clear"),
     ]
@@ -108,7 +108,8 @@ class Exemplars(ModelPane):
         ]
         count = f"{total:,}" if len(found) == total else f"{len(found):,} of {total:,}"
         grid.show(replace(table, columns=columns), f"Exemplars ({count})", row=row)
-        grid.border_subtitle = f"by {'class' if self.sort == 'label' else self.sort} {arrow}"
+        order = "class" if self.sort == "label" else self.sort
+        grid.border_subtitle = f"by {order} {arrow} (S reverses)"
 
     def on_resize(self) -> None:
         if self._found is not None and not self.background.busy:

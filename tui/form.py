@@ -156,6 +156,10 @@ class Form(ModalScreen[T | None]):
         """Widgets to go under the fields."""
         return iter(())
 
+    def buttons(self) -> Iterator[Widget]:
+        yield Button(self.verb, "primary", id="start", compact=True)
+        yield Button("Cancel", id="cancel", compact=True)
+
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
             dialog.border_title = plain(self.heading)
@@ -169,8 +173,7 @@ class Form(ModalScreen[T | None]):
             yield from self.extras()
             yield Static(id="status")
             with Horizontal(classes="buttons"):
-                yield Button(self.verb, "primary", id="start", compact=True)
-                yield Button("Cancel", id="cancel", compact=True)
+                yield from self.buttons()
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from pebls import workbench as wb
 from pebls.tui import paint
 from pebls.tui.grid import Cell, Column, Table
-from pebls.tui.words import MUTED, figure, line, percent, plain
+from pebls.tui.words import MUTED, figure, line, plain
 from pebls.workbench.overviews import typed_form
 
 MOST_FEATURES = 100
@@ -60,6 +60,9 @@ class Features:
         columns = [Column(feature.name, feature.numeric, widest=20) for feature in shown]
         return [*columns, Column(f"and {more:,} more")] if more else columns
 
+    def gap(self, *, tight: bool) -> int:
+        return 1 if tight and self.schema.shape is not wb.Shape.TABLE else 2
+
     def cells(self, text: str, like: str = "") -> Sequence[Cell]:
         """The cells of a record's text. What it shares with the record `like` fades."""
         if self.schema.shape is not wb.Shape.TABLE:
@@ -96,7 +99,7 @@ def exemplar_table(model: wb.Model, found: wb.ExemplarList, empty: str, *, tight
         Column("Weight", True, key="weight"),
         *features.columns,
     ]
-    return Table(columns, found, cells, found.rows, empty, gap=1 if tight else 2)
+    return Table(columns, found, cells, found.rows, empty, gap=features.gap(tight=tight))
 
 
 def neighbour_table(
@@ -132,7 +135,7 @@ def neighbour_table(
         lambda: _neighbour_rows(neighbours),
         "There is no other exemplar.",
         pinned=[*pinned, *features.cells(subject)],
-        gap=1 if tight else 2,
+        gap=features.gap(tight=tight),
     )
 
 
@@ -181,7 +184,3 @@ def plain_table(names: Sequence[str], rows: Sequence[Sequence[Any]], empty: str 
     return Table(
         columns, rows, lambda row: [*map(_cell, row)], lambda: wb.Rows.of(names, rows), empty
     )
-
-
-def share_cell(share: float, width: int, style: str = "$accent") -> Cell:
-    return line(f"{percent(share):>6} ", paint.thin_bar(share, width, style))

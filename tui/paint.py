@@ -120,10 +120,11 @@ def heat(text: str, share: float, hue: str = "$hue-orange") -> Content:
     return plain(text, f"$foreground on {hue} {round(4 + 56 * share)}%")
 
 
-def shade(share: float, width: int) -> Content:
-    """A heat-map cell with no room for its figure, whose pattern works without colour too."""
-    pattern = _SHADES[math.ceil(share * (len(_SHADES) - 1) - 1e-9)]
-    return plain(pattern * width, f"$hue-orange {round(45 + 55 * share)}%")
+def shade(share: float, width: int, *, colour: bool) -> Content:
+    """A heat-map cell with no room for its figure. Without colour, a pattern shows its depth."""
+    if colour:
+        return plain(" " * width, f"on $hue-orange {round(4 + 96 * share)}%")
+    return plain(_SHADES[math.ceil(share * (len(_SHADES) - 1) - 1e-9)] * width)
 
 
 def balance(counts: Mapping[str, int], classes: Sequence[str], width: int) -> Content:

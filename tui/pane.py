@@ -45,7 +45,7 @@ class Pane(Vertical):
     def enter(self) -> None:
         for widget in self.query(self.FIRST):
             if widget.focusable and widget.display:
-                widget.focus()
+                self.screen.set_focus(widget)
                 return
 
 

@@ -20,6 +20,7 @@ from pebls.tui.words import MUTED, line, plain, safe
 class Panel(VerticalScroll):
     """Text or a chart that is drawn afresh to fit whenever its room changes."""
 
+    ALLOW_MAXIMIZE = True
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("j", "scroll_down", "Scroll down", show=False, id="panel.down"),
         Binding("k", "scroll_up", "Scroll up", show=False, id="panel.up"),

@@ -1,12 +1,15 @@
 """The Predict tab: a prediction and its reasons as the record is typed, and teaching."""
 
 import random
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Static, TextArea
 
@@ -22,9 +25,9 @@ from pebls.tui.pane import ModelChanged, ModelPane, OpenExemplar
 from pebls.tui.panel import Box, Panel
 from pebls.tui.track import Track
 from pebls.tui.words import MUTED, counted, figure, line, lines, percent, plain, problem, safe
-from pebls.workbench.overviews import Change, Draft, draft_record, with_runners_up
+from pebls.workbench.overviews import Change, Draft, draft_record, some_record, with_runners_up
 
-_NEIGHBOURS, _MOST_VOTERS = 12, 500
+_NEIGHBOURS, _MOST_VOTERS = 20, 500
 
 
 @dataclass(frozen=True)
@@ -58,27 +61,59 @@ def answer(
     return Answer(model, text, draft, whole, why, neighbours, notes)
 
 
+def _shares(shares: Iterable[tuple[str, float]], classes: Sequence[str]) -> Content:
+    return line(
+        *(
+            line("  ", paint.class_name(label, classes), (f" {percent(share)}", MUTED))
+            for label, share in islice(shares, 3)
+        )
+    )
+
+
+def _calibration(why: wb.Explanation, classes: Sequence[str]) -> Content:
+    """The raw votes, and how far each source of evidence favours the winner over the next."""
+    said = line(("Calibrated from the votes", MUTED), _shares(why.votes.items(), classes))
+    if (rival := next((c for c in why.probabilities if c != why.predicted), None)) is None:
+        return said
+    parts = (
+        line((f"  {source} ", MUTED), f"{figures[why.predicted] - figures[rival]:+.3g}")
+        for source, figures in why.evidence.items()
+    )
+    return lines(said, line((f"Log odds of {why.predicted} over {rival}:", MUTED), *parts))
+
+
+def _remarks(found: Answer) -> list[str]:
+    why, total = found.why, len(found.why.values)
+    if lacking := found.draft.lacking:
+        return [f"Provisional: {total - lacking} of {total} typed; the rest count as missing."]
+    remarks = list(found.notes)
+    if why.unseen and not any("unseen" in note for note in remarks):
+        remarks.append(f"Unseen in training, in feature {', '.join(why.unseen[:8])}.")
+    if why.settled_by != "most votes" and not why.evidence:
+        remarks.append(f"A tied vote, settled by the {why.settled_by}.")
+    return remarks
+
+
 def verdict(found: Answer) -> Content:
     why, classes = found.why, found.model.classes
-    subject = "Predicted " if why.residue is None else f"Residue {why.residue:,} "
-    style = f"bold reverse {paint.class_style(why.predicted, classes)}"
-    head = line((subject, "bold"), (f" {why.predicted} ", style), f" {percent(why.confidence)}")
-    for label, share in [pair for pair in why.votes.items() if pair[0] != why.predicted][:3]:
-        head += line("  ", paint.class_name(label, classes), (f" {percent(share)}", MUTED))
-    head += line((f"   from {counted(why.n_voters, 'voter')}", MUTED))
+    voters = why.n_voters - sum(not near.vote for near in why.neighbours)
+    head = line(
+        ("Predicted " if why.residue is None else f"Residue {why.residue:,} ", "bold"),
+        (f" {why.predicted} ", f"bold reverse {paint.class_style(why.predicted, classes)}"),
+        f" {percent(why.confidence)}",
+        _shares((p for p in why.probabilities.items() if p[0] != why.predicted), classes),
+        (f"   from {counted(voters, 'voter')}", MUTED),
+    )
     if why.actual == why.predicted:
         head += line(("   ✓ as labelled", "$success"))
     elif why.actual is not None:
         head += line((f"   ✗ labelled {why.actual}", "$error"))
-    remarks = list(found.notes)
-    if why.settled_by != "most votes":
-        remarks.append(f"Settled by {why.settled_by}.")
-    if lacking := found.draft.lacking:
-        total = len(why.values)
-        remarks = [f"Provisional: {total - lacking} of {total} typed; the rest count as missing."]
-    elif why.unseen and not remarks:
-        remarks.append(f"Unseen in training, in feature {', '.join(why.unseen[:8])}.")
-    return lines(head, *([plain(" ".join(remarks), "$warning")] if remarks else []))
+    said = [head]
+    if remarks := _remarks(found):
+        said.append(plain(" ".join(remarks), "$warning"))
+    if why.evidence:
+        said.append(_calibration(why, classes))
+    return lines(*said)
 
 
 def change_table(changed: list[Change]) -> Table:
@@ -134,9 +169,10 @@ class Predict(ModelPane):
             self.add_class("per-position")
             yield Track(self.model, id="structure", movable=True)
         yield Static(id="verdict")
-        yield Grid(id="neighbours", opens=True)
-        yield Panel(id="shares")
-        yield Grid(id="changes")
+        with Container(id="reasons"):
+            yield Grid(id="neighbours", opens=True)
+            yield Panel(id="shares")
+            yield Grid(id="changes")
 
     def load(self) -> None:
         model, text, residue = self.model, self.query_one(Box).text, self._residue
@@ -153,7 +189,9 @@ class Predict(ModelPane):
 
     def fill(self, text: str, residue: int | None = None) -> None:
         self._residue = residue
-        self.query_one(Box).load_text(text)
+        box = self.query_one(Box)
+        box.load_text(text)
+        box.move_cursor(box.document.end)
 
     def _unanswered(self, reason: str, style: str = MUTED) -> None:
         self.answer = None
@@ -218,9 +256,7 @@ class Predict(ModelPane):
         self.enter()
 
     def action_example(self) -> None:
-        records = wb.model_records(self.model)
-        [text] = wb.record_texts(records.take([self._chance.randrange(len(records))]))
-        self.fill(as_typed(self.model.schema, text))
+        self.fill(as_typed(self.model.schema, some_record(self.model, self._chance)))
 
     def action_teach(self) -> None:
         text = self.query_one(Box).text

@@ -1,6 +1,6 @@
 """The first tab: a model or a dataset at a glance, or the way in to an empty store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import ClassVar
 
@@ -21,7 +21,7 @@ from pebls.tui.listing import exemplar_table, record_table
 from pebls.tui.pane import ModelPane, OpenExemplar, Pane
 from pebls.tui.panel import Panel
 from pebls.tui.scores import method_of, score_facts
-from pebls.tui.words import MUTED, counted, line, lines, plain
+from pebls.tui.words import MUTED, counted, line, lines, percent, plain
 
 _MOST_CLASSES = 200
 
@@ -76,7 +76,7 @@ class ModelSummary(ModelPane):
             ("e", "Evaluate", "evaluate"),
             ("t", "Train", "train"),
             ("u", "Tune", "tune"),
-            ("i", "Import", "import"),
+            ("R", "Ranking", "ranking") if self.model.tuned_for else ("i", "Import", "import"),
         )
 
     def load(self) -> None:
@@ -86,7 +86,8 @@ class ModelSummary(ModelPane):
             ("shape", shape_of(model.schema)),
         ]
         about = self.query_one("#about-model", Panel)
-        about.show(lambda room: paint.facts(pairs, room.width), f"Model {model.name}")
+        title = f"Model {model.name}" + f", tuned for {model.tuned_for}" * bool(model.tuned_for)
+        about.show(lambda room: paint.facts(pairs, room.width), title)
         show_balance(self.query_one("#classes", Panel), model.class_counts, model.classes)
         settings = list(asdict(model.settings).items())
         self.query_one("#settings", Panel).show(
@@ -116,7 +117,14 @@ class ModelSummary(ModelPane):
             panel.say("Not evaluated yet. Press e to see how well it predicts.")
             return
         pairs = [("method", plain(method_of(runs[-1]))), *score_facts(runs[-1], self.model)]
-        panel.show(lambda room: self._laid_out(pairs, room))
+        panel.show(lambda room: self._laid_out([*pairs, *self._recalls(runs[-1], room)], room))
+
+    def _recalls(self, run: wb.Run, room: Size) -> Iterator[tuple[str, Content]]:
+        """The share of each class that was found, where there is room for it."""
+        for each in run.scores.classes if self.screen.has_class("wide", "tall") else ():
+            style = paint.class_style(each.label, self.model.classes)
+            bar = paint.thin_bar(each.recall or 0, max(1, room.width - 32), style)
+            yield f"recall of {each.label[:12]}", line(f"{percent(each.recall):<7}", bar)
 
     def _laid_out(self, pairs: Sequence[tuple[str, str | Content]], room: Size) -> Content:
         return (paint.facts if self.screen.has_class("wide", "tall") else paint.flow)(
@@ -182,7 +190,7 @@ class Welcome(Pane):
 
     def load(self) -> None:
         table = Table(
-            [Column("Example"), Column("What it holds", widest=80)],
+            [Column("Example"), Column("What it holds", widest=self.app.size.width - 14)],
             list(wb.EXAMPLES.items()),
             lambda example: [plain(example[0], "bold $accent"), example[1]],
             gap=1,

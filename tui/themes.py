@@ -46,5 +46,5 @@ def variables(theme: Theme) -> dict[str, str]:
     ink, paper = Color.parse(source.foreground or ""), Color.parse(source.background or "")
     return {f"hue-{name}": colour for name, colour in hues} | {
         "muted": paper.blend(ink, 0.62).hex,
-        "faint": paper.blend(ink, 0.28).hex,
+        "faint": paper.blend(ink, 0.34).hex,
     }

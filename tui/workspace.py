@@ -1,5 +1,6 @@
 """The main screen: a sidebar, a row of tabs, and the keys that start each job."""
 
+import asyncio
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -13,7 +14,6 @@ from textual.style import Style
 from textual.widgets import Footer, OptionList, Static
 
 from pebls import workbench as wb
-from pebls.settings import Settings
 from pebls.tui import dialogs
 from pebls.tui.background import Background
 from pebls.tui.differences import Differences
@@ -26,6 +26,7 @@ from pebls.tui.predict import Predict
 from pebls.tui.queries import Queries
 from pebls.tui.sidebar import Catalog, Sidebar, Subject
 from pebls.tui.summary import DatasetSummary, ModelSummary, Waiting, Welcome
+from pebls.tui.tuning import RankingScreen, TuneForm
 from pebls.tui.weights import Weights
 from pebls.tui.words import MUTED, counted, line, percent, problem, safe
 
@@ -51,6 +52,7 @@ class Workspace(Screen[None]):
         Binding("i", "import", "Import a file", show=False, id="dataset.import"),
         Binding("t", "train", "Train", show=False, id="model.train"),
         Binding("u", "tune", "Tune", show=False, id="model.tune"),
+        Binding("R", "ranking", "Ranking of its tuning", show=False, id="model.ranking"),
         Binding("e", "evaluate", "Evaluate", show=False, id="model.evaluate"),
         Binding("r,f5", "refresh", "Refresh", show=False, id="store.refresh"),
         Binding("ctrl+b", "sidebar", "Sidebar", id="view.sidebar", tooltip="Show or hide sidebar"),
@@ -64,7 +66,9 @@ class Workspace(Screen[None]):
         self.catalog: Catalog | None = None
         self.panes: dict[str, Pane] = {}
         self._listing, self._opening = Background(self), Background(self)
+        self._ranking = Background(self)
         self._sidebar_wanted: bool | None = None
+        self._changing = asyncio.Lock()
         self._trouble = ""
 
     def compose(self) -> ComposeResult:
@@ -93,7 +97,7 @@ class Workspace(Screen[None]):
             return Waiting(self._trouble, ("r", "Try again", "refresh"))
         if self.catalog is None or (self.subject and self.subject.kind == "model"):
             return Waiting("Reading the store…")
-        if self.subject is None:
+        if self.subject is None or self.subject not in self.catalog.sizes:
             return Welcome()
         if self.tab == "Summary":
             return DatasetSummary(self.store, self.catalog.datasets[self.subject.name])
@@ -103,10 +107,13 @@ class Workspace(Screen[None]):
     async def _present(self, *, enter: bool, afresh: bool = False) -> None:
         """Bring the current tab into view. Panes are made when first seen, to start quickly."""
         holder, sidebar = self.query_one("#panes"), self.query_one(Sidebar)
-        with self.app.batch_update():
+        async with self._changing, self.batch():
+            if enter or afresh:
+                self.minimize()
             if afresh:
                 self.panes = {tab: p for tab, p in self.panes.items() if isinstance(p, Queries)}
-                await holder.remove_children([c for c in holder.children if c not in self._kept])
+                kept = self.panes.values()
+                await holder.remove_children([c for c in holder.children if c not in kept])
             if (pane := self.pane) is None:
                 pane = self.panes[self.tab] = self._make_pane()
                 await holder.mount(pane)
@@ -117,14 +124,9 @@ class Workspace(Screen[None]):
                 pane.stale = False
                 pane.load()
             if enter:
-                self.set_focus(None)
+                self.set_focus(sidebar if sidebar.display else None)
+            if enter and not (self.tab == "Summary" and sidebar.display):
                 pane.enter()
-            if self.focused is None and sidebar.display and (not enter or self.tab == "Summary"):
-                sidebar.focus()
-
-    @property
-    def _kept(self) -> list[Pane]:
-        return list(self.panes.values())
 
     def _draw_frame(self) -> None:
         sidebar, subject = self.query_one(Sidebar), self.subject
@@ -171,8 +173,11 @@ class Workspace(Screen[None]):
         """Show a model or a dataset. What is on screen stays until the new one is read."""
 
         def read(_: wb.Progress) -> wb.Model | None:
-            is_model = subject is not None and subject.kind == "model"
-            return wb.load_model(self.store, subject.name) if subject and is_model else None
+            if subject is None or subject.kind != "model":
+                return None
+            model = wb.load_model(self.store, subject.name)
+            wb.exemplars(model)[:1]  # The first look works out the labels; do that on this thread.
+            return model
 
         self._opening.run(
             read, lambda model: self.call_later(self._opened, subject, model), self._failed
@@ -222,7 +227,7 @@ class Workspace(Screen[None]):
         self._sidebar_wanted = not sidebar.display
         self._draw_frame()
         if sidebar.display:
-            sidebar.focus()
+            self.set_focus(sidebar)
         elif self.pane:
             self.pane.enter()
 
@@ -231,6 +236,7 @@ class Workspace(Screen[None]):
 
     def action_refresh(self) -> None:
         self.reread(reload=True)
+        self.notify("Reading the store again.", timeout=1.5)
 
     def _tell(self, text: str) -> None:
         self.notify(safe(text), markup=False)
@@ -271,8 +277,25 @@ class Workspace(Screen[None]):
 
     def action_train(self) -> None:
         if naming := self._naming():
-            start = self.model.settings if self.model else Settings()
-            self.app.push_screen(dialogs.TrainForm(self.store, naming, start), self._trained)
+            self.app.push_screen(dialogs.TrainForm(self.store, naming, self.model), self._trained)
+
+    def action_tune(self) -> None:
+        def tuned(found: "wb.Tuned | None") -> None:
+            if found:
+                self._show_new(Subject("model", found.model.name))
+                self.app.push_screen(RankingScreen(found.model, found.trials, found.score))
+
+        if naming := self._naming("-tuned"):
+            self.app.push_screen(TuneForm(self.store, naming), tuned)
+
+    def action_ranking(self) -> None:
+        if (model := self.model) and (score := model.tuned_for):
+            self._ranking.run(
+                lambda _: wb.trials(model),
+                lambda trials: self.app.push_screen(RankingScreen(model, trials, score)),
+            )
+        else:
+            self.notify("Only a tuned model has a ranking. Press u to tune.", severity="warning")
 
     async def _evaluated(self, run: wb.Run | None) -> None:
         if run and self.model:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from random import Random
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from pebls.engine import explanation
 from pebls.engine.explanation import Explanation, Neighbour, Subject
 from pebls.engine.instances import Places
 from pebls.engine.records import MISSING, Records, Shape
+from pebls.engine.text import record_texts
 from pebls.errors import InputError
 from pebls.workbench.handles import Model
 from pebls.workbench.sources import Intake, parse_record
@@ -68,6 +70,12 @@ def typed_form(values: Sequence[str]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="").writerow(values)
     return text.getvalue()
+
+
+def some_record(model: Model, chance: Random) -> str:
+    """The text of one of the model's records."""
+    records = model.engine.records
+    return record_texts(records.take([chance.randrange(len(records))]))[0]
 
 
 def with_runners_up(model: Model, records: Records, why: Explanation, most: int) -> list[Neighbour]:

@@ -1,0 +1,99 @@
+"""The form that searches for good settings, and the ranking of what it tried."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, get_args
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+from textual.widget import Widget
+from textual.widgets import Button, Footer, Static
+
+from pebls import workbench as wb
+from pebls.settings import Goal, ScoreName
+from pebls.tui.form import Field, Form, Values
+from pebls.tui.grid import Cell, Column, Grid, Table
+from pebls.tui.words import MUTED, counted, figure, line, lines, percent, plain
+
+
+class TuneForm(Form["wb.Tuned"]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+g", "settle", "Keep the best so far", id="form.settle")
+    ]
+
+    def __init__(self, store: wb.Store, naming: list[Field]) -> None:
+        fields = [
+            Field(
+                "score",
+                "What the settings are judged by.",
+                default=Goal().score,
+                choices=get_args(ScoreName),
+            ),
+            Field("seconds", "Stop searching after this long.", float, blank="no limit"),
+            Field("seed", "Seed of the folds.", int, 0),
+        ]
+        about = "Tries settings by cross-validation within the dataset, and stores the best model."
+        super().__init__("Tune a model", "Tune", [*naming, *fields], about)
+        self.store, self._settling = store, False
+
+    def buttons(self) -> Iterator[Widget]:
+        yield Button("Keep the best so far", "primary", id="settle", compact=True)
+        yield from super().buttons()
+
+    def work(self, values: Values, progress: wb.Progress) -> "wb.Tuned":
+        def watched(stage: str, done: int, total: int) -> None:
+            progress(stage, done, total)
+            if self._settling:
+                raise wb.StopTuning("The search was stopped before any result.")
+
+        self._settling = False
+        given = {name: value for name, value in values.items() if value is not None}
+        return wb.tune(self.store, progress=watched, **given)
+
+    @on(Button.Pressed, "#settle")
+    def action_settle(self) -> None:
+        self._settling = self.job.busy
+
+
+class RankingScreen(Screen[None]):
+    HELP = (
+        "The settings that tuning tried, the winner first. Poor ones are dropped early, so they"
+        " were judged on fewer records. A lower Brier score means truer confidences."
+    )
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,enter", "dismiss", "Back", id="ranking.back")
+    ]
+
+    def __init__(self, model: wb.Model, trials: Sequence["wb.Trial"], score: str) -> None:
+        super().__init__()
+        self.model, self.trials, self.score = model, trials, score
+
+    def compose(self) -> ComposeResult:
+        title = line((" pebls  ", "bold $accent"), self.model.name, (" ▸ ", MUTED), "ranking")
+        yield Static(title, id="title")
+        caution = "The winner's score flatters it. Evaluate the model for an honest figure."
+        again = line(("To train it again: ", MUTED), wb.train_line(self.model))
+        yield Static(lines(plain(caution, "$warning"), again), id="winner")
+        yield Grid(id="ranking")
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        rows = wb.trial_table(self.trials, self.score)
+
+        def cells(row: Sequence[Any]) -> list[Cell]:
+            rank, score, brier, judged, options = row
+            shown = figure(score) if self.score == "mcc" else percent(score)
+            lit = plain(shown, "bold $accent" if rank == 1 else "")
+            return [
+                str(rank),
+                lit,
+                figure(brier),
+                f"{judged:,}",
+                options or plain("defaults", MUTED),
+            ]
+
+        titles = "#", "MCC" if self.score == "mcc" else self.score.capitalize(), "Brier", "Judged"
+        columns = [*(Column(title, True) for title in titles), Column("Settings", widest=400)]
+        table = Table(columns, list(rows), cells, lambda: rows)
+        self.query_one(Grid).show(table, f"Ranking ({counted(len(self.trials), 'trial')})")
