@@ -7,9 +7,12 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from pebls.workbench import *  # noqa: F403
+    from pebls.workbench.estimator import PeblsClassifier as PeblsClassifier
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "PeblsClassifier":  # kept out of __all__, as scikit-learn is optional
+            return import_module("pebls.workbench.estimator").PeblsClassifier
         workbench = import_module("pebls.workbench")
         if name != "__all__" and name not in workbench.__all__:
             raise AttributeError(f"module 'pebls' has no attribute {name!r}")

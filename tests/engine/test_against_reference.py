@@ -152,7 +152,7 @@ def test_large_k_is_exact_even_where_a_sample_misleads(search_path, kinds, sort)
     np.testing.assert_equal(found[2], found[0])
 
 
-@pytest.mark.parametrize(("kinds", "wanted"), [(["fine"] * 2, True), ([4] * 60, False)])
+@pytest.mark.parametrize(("kinds", "wanted"), [(["fine"] * 4, True), ([4] * 60, False)])
 def test_the_tree_is_chosen_only_where_it_skips_most_exemplars(kinds, wanted):
     rows, labels = random_rows(1, 30_000, kinds)
     model = train(table(rows, labels), Settings(exemplar_weights="off"))
