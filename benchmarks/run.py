@@ -1,0 +1,50 @@
+"""Run the benchmarks and print Markdown tables. Run nothing else meanwhile.
+
+    python benchmarks/run.py [SUITE[:PART]]...
+
+PEBLS_DATA names the folder of public datasets; docs/speed.md says what it holds.
+"""
+
+import contextlib
+import logging
+import os
+import platform
+import sys
+import tempfile
+from importlib import import_module
+from importlib.metadata import version
+
+from measuring import DATA
+
+SUITES = {
+    "search": "search",
+    "variants": "search",
+    "weights": "search",
+    "processes": "processes",
+    "streaming": "processes",
+    "growth": "growth",
+    "shapes": "growth",
+    "breadth": "breadth",
+    "reading": "breadth",
+}
+
+
+def main(asked: list[str]) -> None:
+    if not DATA.is_dir():
+        raise SystemExit(f"{DATA} is not there; point PEBLS_DATA at the public datasets")
+    if unknown := {each.partition(":")[0] for each in asked} - SUITES.keys():
+        raise SystemExit(f"no suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
+    for name in ("PYTHONDONTWRITEBYTECODE", "PEBLS_DB"):
+        os.environ.pop(name, None)
+    logging.getLogger("pebls").setLevel(logging.ERROR)
+    libraries = ", ".join(
+        f"{name} {version(name)}" for name in ("numpy", "numba", "faiss-cpu", "scikit-learn")
+    )
+    print(f"Python {platform.python_version()}, {libraries}; {os.cpu_count()} cores")
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        for suite, _, part in (each.partition(":") for each in asked or SUITES):
+            getattr(import_module(SUITES[suite]), suite)(part)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
