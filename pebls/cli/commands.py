@@ -108,7 +108,8 @@ def _output_options() -> list[inspect.Parameter]:
             "format",
             formats,
             None,
-            help="If unset: table on a terminal, tsv in a pipe.",
+            metavar="FORMAT",
+            help="table, tsv, csv, json or jsonl. If unset: table on a terminal, tsv in a pipe.",
             rich_help_panel=_COMMON,
         ),
         _option(

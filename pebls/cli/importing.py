@@ -34,7 +34,7 @@ def import_(
     name: Annotated[str | None, typer.Option(help="The dataset's name; else the file's.")] = None,
     example: Annotated[
         Literal["promoters", "splice", "proteins", "tax"] | None,
-        typer.Option(help="Import example data instead."),
+        typer.Option(metavar="NAME", help="Instead, import promoters, splice, proteins or tax."),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show how it reads; store nothing.")
