@@ -11,13 +11,13 @@ from pebls.tui.predict import Predict
 
 TARGET = Path(__file__).parents[1] / "docs" / "images" / "workbench.svg"
 
-# Made up, with the two consensus boxes where the example's promoters have them.
+# Not in the example data: it has the consensus -35 and -10 boxes, TTGACA and TATAAT.
 TYPED = "GCAAATAATCAATGTTGACATTTCTGCCGTGATTCGGTATAATTGCGCACCATCAGT"
 
 
 async def picture(store: wb.Store) -> str:
     app = Workbench(store, wb.load_model(store, "promoters"))
-    async with app.run_test(size=(132, 38)) as pilot:
+    async with app.run_test(size=(148, 40)) as pilot:
         await pilot.press("5")
         pane = app.screen.query_one(Predict)
         pane.fill(TYPED)
@@ -27,7 +27,7 @@ async def picture(store: wb.Store) -> str:
         await pilot.pause()
         if pane.answer is None:
             raise SystemExit("The workbench made no prediction, so no picture was drawn.")
-        return app.export_screenshot(title="pebls tui promoters", simplify=True)
+        return app.export_screenshot(title="pebls tui promoters")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The application: themes, the command palette, and what applies on every screen."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -55,6 +56,11 @@ class Workbench(App[None]):
 
     def on_load(self) -> None:
         self._leaving.enter_context(showing_notes(partial(self.notify, markup=False, timeout=8)))
+
+    def on_ready(self) -> None:
+        # A full collection walks every imported module, which costs a frame in mid-scroll.
+        gc.freeze()
+        self._leaving.callback(gc.unfreeze)
 
     def on_unmount(self) -> None:
         self._leaving.close()

@@ -24,7 +24,7 @@ class Comparison:
     def show_in(self, panel: Panel) -> None:
         near, tabular = self.neighbour, self.model.schema.shape is wb.Shape.TABLE
         title = f"Distance to {name_of(near.exemplar)}, by {'feature' if tabular else 'position'}"
-        distance, weight = f"{figure(near.distance)}", weight_text(near.exemplar.weight)
+        distance, weight = f"in all {figure(near.distance)}", weight_text(near.exemplar.weight)
         unweighted = f" ({figure(near.raw_distance)} before its weight of {weight})"
         panel.border_subtitle = distance + unweighted * (near.exemplar.weight != 1)
         panel.show(self._by_feature if tabular else self._aligned, title, self._rows)

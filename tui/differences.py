@@ -52,7 +52,7 @@ class Differences(ModelPane):
     )
     FIRST = "#features"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("s", "sort", "Sort", id="tables.sort", tooltip="Sort by position, or best first"),
+        Binding("s", "sort", "Sort", id="tables.sort", tooltip="Best first, or in order"),
         Binding("n", "figures", "Figures", id="tables.figures", tooltip="Show figures or shades"),
     ]
 
@@ -141,7 +141,9 @@ class Differences(ModelPane):
         longest = min(max(map(cell_len, table.values)), 16)
         room = self.size.width - self._grid("features").virtual_size.width - 10 - longest
         figures = (room // count >= _FIGURE_WIDTH or count <= 8 or longest > 3) != self._other_style
-        width = max(_FIGURE_WIDTH if figures else 2, min(room // count, 22 if figures else 5))
+        width = max(
+            _FIGURE_WIDTH if figures else longest + 1, min(room // count, 22 if figures else 5)
+        )
         tall = figures and count * 3 + 4 <= min(
             self.size.height - count - 4, self.size.height * 0.6
         )

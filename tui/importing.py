@@ -53,7 +53,7 @@ class ImportForm(Form[str]):
     """Closes with the new dataset's name."""
 
     def __init__(self, store: wb.Store) -> None:
-        help = "CSV, TSV, xlsx, ARFF, C4.5 or FASTA; several, or a pattern. → completes the path."
+        help = "CSV, TSV, xlsx, ARFF, C4.5 or FASTA; one or several. → completes a path."
         first = [
             Field("file", help, Path, wide=True),
             Field("name", "What to call the dataset.", blank="as the file"),

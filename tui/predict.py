@@ -75,10 +75,11 @@ def _calibration(why: wb.Explanation, classes: Sequence[str]) -> Content:
     said = line(("Calibrated from the votes", MUTED), _shares(why.votes.items(), classes))
     if (rival := next((c for c in why.probabilities if c != why.predicted), None)) is None:
         return said
-    parts = (
-        line((f"  {source} ", MUTED), f"{figures[why.predicted] - figures[rival]:+.3g}")
-        for source, figures in why.evidence.items()
-    )
+    odds = {name: each[why.predicted] - each[rival] for name, each in why.evidence.items()}
+    ranked = sorted(odds.items(), key=lambda pair: -abs(pair[1]))
+    if len(ranked) > 3:
+        ranked[2:] = [("the rest", sum(size for _, size in ranked[2:]))]
+    parts = (line((f"  {source} ", MUTED), f"{size:+.2g}") for source, size in ranked)
     return lines(said, line((f"Log odds of {why.predicted} over {rival}:", MUTED), *parts))
 
 

@@ -21,7 +21,7 @@ from pebls.tui.listing import exemplar_table, record_table
 from pebls.tui.pane import ModelPane, OpenExemplar, Pane
 from pebls.tui.panel import Panel
 from pebls.tui.scores import method_of, score_facts
-from pebls.tui.words import MUTED, counted, line, lines, percent, plain
+from pebls.tui.words import MUTED, counted, line, lines, percent, plain, setting_text
 
 _MOST_CLASSES = 200
 
@@ -99,14 +99,11 @@ class ModelSummary(ModelPane):
 
     def _settings(self, room: Size) -> Content:
         values = asdict(self.model.settings)
-        words = {True: "yes", False: "no", None: "-"}
         pairs: list[tuple[str, str | Content]] = []
         for setting in sorted(SETTINGS, key=lambda s: values[s.name] == s.default):
             value = values[setting.name]
-            named = value is None or isinstance(value, bool)
-            text = words[value] if named else str(value).removesuffix(".0")[:200]
             lit = "" if value == setting.default else "bold $accent"
-            pairs.append((setting.name.replace("_", " "), plain(text, lit)))
+            pairs.append((setting.name.replace("_", " "), plain(setting_text(value), lit)))
         return self._laid_out(pairs, room)
 
     def _show(self, found: tuple[list[wb.Run], wb.ExemplarList]) -> None:

@@ -1,7 +1,8 @@
 """The form that searches for good settings, and the ranking of what it tried."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, get_args
+from dataclasses import asdict
+from typing import ClassVar, get_args
 
 from textual import on
 from textual.app import ComposeResult
@@ -11,10 +12,10 @@ from textual.widget import Widget
 from textual.widgets import Button, Footer, Static
 
 from pebls import workbench as wb
-from pebls.settings import Goal, ScoreName
+from pebls.settings import SETTINGS, Goal, ScoreName
 from pebls.tui.form import Field, Form, Values
 from pebls.tui.grid import Cell, Column, Grid, Table
-from pebls.tui.words import MUTED, counted, figure, line, lines, percent, plain
+from pebls.tui.words import MUTED, counted, figure, line, lines, percent, plain, setting_text
 
 
 class TuneForm(Form["wb.Tuned"]):
@@ -58,8 +59,9 @@ class TuneForm(Form["wb.Tuned"]):
 
 class RankingScreen(Screen[None]):
     HELP = (
-        "The settings that tuning tried, the winner first. Poor ones are dropped early, so they"
-        " were judged on fewer records. A lower Brier score means truer confidences."
+        "The settings that tuning tried, the winner first; what they share with it fades. Poor"
+        " ones are dropped early, so they were judged on fewer records. A lower Brier score means"
+        " truer confidences."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,enter", "dismiss", "Back", id="ranking.back")
@@ -79,21 +81,26 @@ class RankingScreen(Screen[None]):
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        rows = wb.trial_table(self.trials, self.score)
+        tried = [asdict(trial.settings) for trial in self.trials]
+        varied = [s.name for s in SETTINGS if len({each[s.name] for each in tried}) > 1]
 
-        def cells(row: Sequence[Any]) -> list[Cell]:
-            rank, score, brier, judged, options = row
-            shown = figure(score) if self.score == "mcc" else percent(score)
-            lit = plain(shown, "bold $accent" if rank == 1 else "")
-            return [
-                str(rank),
-                lit,
-                figure(brier),
-                f"{judged:,}",
-                options or plain("defaults", MUTED),
-            ]
+        def cells(row: int) -> list[Cell]:
+            trial = self.trials[row]
+            score = figure(trial.score) if self.score == "mcc" else percent(trial.score)
+            settings = (
+                plain(setting_text(tried[row][n]), MUTED * (row and tried[row][n] == tried[0][n]))
+                for n in varied
+            )
+            lit = plain(score, "bold" if row else "bold $accent")
+            return [str(row + 1), lit, figure(trial.brier), f"{trial.judged:,}", *settings]
 
         titles = "#", "MCC" if self.score == "mcc" else self.score.capitalize(), "Brier", "Judged"
-        columns = [*(Column(title, True) for title in titles), Column("Settings", widest=400)]
-        table = Table(columns, list(rows), cells, lambda: rows)
-        self.query_one(Grid).show(table, f"Ranking ({counted(len(self.trials), 'trial')})")
+        columns = [Column(title, True) for title in titles]
+        table = Table(
+            [*columns, *(Column(name.replace("_", " ")) for name in varied)],
+            range(len(tried)),
+            cells,
+            lambda: wb.trial_table(self.trials, self.score),
+            frozen=2,
+        )
+        self.query_one(Grid).show(table, f"Ranking ({counted(len(tried), 'trial')})")

@@ -71,6 +71,12 @@ def percent(share: float | None) -> str:
     return ">99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{share:.1%}"
 
 
+def setting_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "-" if value is None else str(value).removesuffix(".0")[:200]
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
