@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
 import logging
 import pickle
@@ -9,7 +10,7 @@ import time
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +18,7 @@ from itertools import count
 from typing import Any
 
 import cloudpickle
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, Security, rpc
 
 from pebls.engine.spreading import Item, Result, Shared
 from pebls.engine.streaming import in_order
@@ -144,8 +145,19 @@ def _explained(client: Client, address: str) -> Iterator[None]:
         ) from error
 
 
+async def _greet(address: str) -> None:
+    """`Client` would wait for ever on a port that accepts a connection and then says nothing."""
+    security = Security().get_connection_args("client")
+    async with asyncio.timeout(CONNECT_SECONDS), rpc(address, connection_args=security) as peer:
+        if (await peer.identity())["type"] != "Scheduler":
+            raise ConnectionError("this is another part of a cluster")
+
+
 def _connect(address: str) -> Client:
     try:
+        # A notebook's own thread has an event loop running already.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(asyncio.run, _greet(address)).result()
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ValueError:
         raise SettingError(

@@ -124,6 +124,15 @@ def test_output_is_byte_for_byte_the_local_one(
     assert not any(loaded.values())
 
 
+def test_tuning_chooses_as_it_does_locally(cluster, store):
+    pebls.import_records(store, [[n % 3, n % 5] for n in range(24)], list("aab" * 8), name="few")
+    local, before = pebls.tune(store, "few", name="here"), tasks_run(cluster)
+    with pebls.cluster(cluster.address):
+        remote = pebls.tune(store, "few", name="there")
+    assert pebls.trials(remote.model) == pebls.trials(local.model) != []
+    assert tasks_run(cluster) > before
+
+
 def test_shared_goes_once_and_is_let_go(cluster, workers, tmp_path):
     log = tmp_path / "log"
 
@@ -228,6 +237,15 @@ def test_an_unreachable_scheduler(command, planted, monkeypatch):
     result = command("scan", "sites", planted.path, "--scheduler", address)
     assert (result.code, result.err.count("\n")) == (1, 1)
     assert f"--scheduler {address}: no Dask scheduler answers there" in result.err
+
+
+def test_a_port_that_is_no_scheduler(command, cluster, planted, monkeypatch):
+    monkeypatch.setattr(dask_client, "CONNECT_SECONDS", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for address in f"127.0.0.1:{silent.getsockname()[1]}", min(cluster.client.nthreads()):
+            result = command("scan", "sites", planted.path, "--scheduler", address)
+            assert (result.code, result.err.count("\n")) == (1, 1)
+            assert "no Dask scheduler answers there" in result.err
 
 
 @pytest.mark.parametrize("address", [" ", "127.0.0.1:port"])

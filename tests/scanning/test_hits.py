@@ -198,3 +198,19 @@ def test_a_protein_has_no_strands(store, dna, planted, tmp_path):
         pebls.scan(model, genome, strand="both")
     with pytest.raises(pebls.InputError, match="holds DNA"):
         pebls.scan(model, planted.path)
+
+
+def test_threads_share_a_model_large_enough_for_the_compiled_search(
+    store, dna, tmp_path, chunk_size
+):
+    rng = random.Random(6)
+    sequences = [dna.random(rng, 81) for _ in range(4000)]
+    pebls.import_records(store, sequences, list("abbb" * 1000), name="large")
+    model, text = pebls.train(store, "large"), dna.random(rng, 40_080)
+    chunk_size(10_000)
+    with pebls.threads(4):
+        genome = dna.write(tmp_path / "g.fa", {"chr": text})
+        hits = pebls.scan(model, genome, strand="+", merge=False).hits
+    windows = pebls.records(model, [text[at : at + 81] for at in range(40_000)])
+    predicted = pebls.classify(model, windows).predicted
+    assert [hit.start for hit in hits] == [at for at, c in enumerate(predicted) if c == "a"] != []
