@@ -32,7 +32,9 @@ class Workbench(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("x", "export", "Export", id="table.export", tooltip="Export the focused table"),
         Binding("question_mark,f1", "help", "Help", id="help.show"),
-        Binding("ctrl+p", "command_palette", "Commands", priority=True, id="help.commands"),
+        Binding(
+            "ctrl+p", "command_palette", "Commands", show=False, priority=True, id="help.commands"
+        ),
         Binding("ctrl+q", "quit", "Quit", priority=True, id="app.quit"),
         Binding("tab", "focus_next", "Next pane", show=False, id="view.next"),
         Binding("z", "zoom", "Zoom this pane", show=False, id="view.zoom"),

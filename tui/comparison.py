@@ -11,7 +11,7 @@ from pebls import workbench as wb
 from pebls.tui import paint
 from pebls.tui.listing import name_of, weight_text
 from pebls.tui.panel import Panel
-from pebls.tui.words import MUTED, figure, fitted, line, lines, percent, plain
+from pebls.tui.words import MUTED, figure, fitted, line, lines, percent, plain, tail
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Comparison:
             rows += [self._letters(near.values, span, step), ruler]
             labels = [""] * height + [*names[1:], ""]
             drawn += [
-                line(fitted(plain(label, MUTED), margin - 1), " ", row)
+                line(fitted(tail(plain(label, MUTED), margin - 1), margin - 1), " ", row)
                 for label, row in zip(labels, rows, strict=True)
             ]
         return lines(*drawn, self._largest(room.width))

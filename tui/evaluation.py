@@ -91,7 +91,7 @@ def judged_table(model: wb.Model, rows: wb.Rows, empty: str, *, tight: bool) -> 
         ]
 
     columns = [
-        Column("Id", widest=14 if tight else 32),
+        Column("Id", widest=14 if tight else 32, keep_end=True),
         Column("True", widest=14),
         Column("Said" if tight else "Predicted", widest=14),
         Column("Conf." if tight else "Confidence", True),

@@ -17,7 +17,7 @@ from textual.strip import Strip
 from textual.style import Style
 
 from pebls import workbench as wb
-from pebls.tui.words import MUTED, fitted, line, plain
+from pebls.tui.words import MUTED, fitted, line, plain, tail
 
 PAGE = 32
 Cell = str | Content
@@ -31,6 +31,7 @@ class Column:
     right: bool = False
     widest: int = 32
     key: str = ""
+    keep_end: bool = False
 
 
 @dataclass(frozen=True)
@@ -203,9 +204,9 @@ class Grid(ScrollView, can_focus=True):
                 if index >= frozen and (starts[index + 1] <= left or starts[index] >= right):
                     yield Segment(" " * width)
                     continue
-                cell = fitted(
-                    cells[index], self._widths[index], right=self.table.columns[index].right
-                )
+                column, room = self.table.columns[index], self._widths[index]
+                cell = tail(cells[index], room) if column.keep_end else cells[index]
+                cell = fitted(cell, room, right=column.right)
                 yield from painted(self, cell.pad_right(self.table.gap), base)
 
         mark = painted(self, plain(gutter, "$accent" if self.has_focus else "$faint"), base)

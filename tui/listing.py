@@ -92,7 +92,7 @@ def exemplar_table(model: wb.Model, found: wb.ExemplarList, empty: str, *, tight
 
     columns = [
         Column("#", True, key="position"),
-        Column("Id", widest=14 if tight else 32, key="id"),
+        Column("Id", widest=14 if tight else 32, key="id", keep_end=True),
         Column("Class", widest=12 if tight else 24, key="label"),
         Column("Pred." if tight else "Predictions", True, key="predictions"),
         Column("Corr." if tight else "Correct", True, key="correct"),
@@ -108,7 +108,7 @@ def neighbour_table(
     """Neighbours aligned under the text of their `subject`."""
     features, votes = Features.of(model), sum(neighbour.vote for neighbour in neighbours)
     columns = [
-        Column("Id", widest=12 if tight else 32),
+        Column("Id", widest=10 if tight else 32, keep_end=True),
         Column("Class", widest=12 if tight else 24),
         Column("Dist." if tight else "Distance", True),
         *([] if tight else [Column("Weight", True)]),
@@ -162,7 +162,11 @@ def record_table(records: wb.Records, classes: Sequence[str]) -> Table:
         return wb.Rows.of(("id", "label", "features"), list(found))
 
     middle = [Column("Length", True), Column("Labels", widest=24)] if per_position else []
-    columns = [Column("Id", widest=20), *(middle or [Column("Class")]), *features.columns]
+    columns = [
+        Column("Id", widest=20, keep_end=True),
+        *(middle or [Column("Class")]),
+        *features.columns,
+    ]
     return Table(columns, range(len(records)), cells, rows)
 
 

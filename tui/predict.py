@@ -192,7 +192,8 @@ class Predict(ModelPane):
         self._residue = residue
         box = self.query_one(Box)
         box.load_text(text)
-        box.move_cursor(box.document.end)
+        if self.model.schema.shape is not wb.Shape.PER_POSITION:
+            box.move_cursor(box.document.end)
 
     def _unanswered(self, reason: str, style: str = MUTED) -> None:
         self.answer = None

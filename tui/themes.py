@@ -3,6 +3,7 @@
 from textual.color import Color
 from textual.theme import Theme
 
+# The greys are nearly neutral, so that terminals with 256 colours keep them grey.
 DARK = Theme(
     name="pebls-dark",
     primary="#6cb6ff",
@@ -11,11 +12,11 @@ DARK = Theme(
     warning="#f2c063",
     error="#ff7b86",
     success="#8fd67a",
-    foreground="#dbe2ee",
-    background="#12161f",
-    surface="#1c2230",
-    panel="#283145",
-    variables={"footer-background": "#1c2230"},
+    foreground="#dfe1e5",
+    background="#17191d",
+    surface="#23262c",
+    panel="#343842",
+    variables={"footer-background": "#23262c"},
 )
 LIGHT = Theme(
     name="pebls-light",
@@ -25,12 +26,12 @@ LIGHT = Theme(
     warning="#986200",
     error="#c62839",
     success="#27772c",
-    foreground="#1f2735",
-    background="#fbfaf7",
-    surface="#eeece5",
-    panel="#dedbd1",
+    foreground="#24272d",
+    background="#fafaf9",
+    surface="#ecebe8",
+    panel="#d8d6d1",
     dark=False,
-    variables={"footer-background": "#eeece5"},
+    variables={"footer-background": "#ecebe8"},
 )
 
 HUES = ("blue", "orange", "green", "purple", "red", "teal", "yellow", "pink")

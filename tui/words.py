@@ -54,6 +54,16 @@ def fitted(content: Content, width: int, *, right: bool = False) -> Content:
     return content.pad_left(spare) if right else content.pad_right(spare)
 
 
+def tail(content: Content, width: int) -> Content:
+    """Cut from the left to fit, for ids, which mostly differ at their ends."""
+    if content.cell_length <= width:
+        return content
+    kept = content[-width:]
+    while kept.cell_length >= width:
+        kept = kept[1:]
+    return line(("…", MUTED), kept)
+
+
 def figure(number: float | None, digits: int = 3) -> str:
     """A number to `digits` significant digits, or whole if it is an int or large."""
     if number is None or math.isnan(number):

@@ -28,7 +28,7 @@ from pebls.tui.sidebar import Catalog, Sidebar, Subject
 from pebls.tui.summary import DatasetSummary, ModelSummary, Waiting, Welcome
 from pebls.tui.tuning import RankingScreen, TuneForm
 from pebls.tui.weights import Weights
-from pebls.tui.words import MUTED, counted, line, percent, problem, safe
+from pebls.tui.words import MUTED, counted, fitted, line, percent, problem, safe
 
 _MODEL_PANES: dict[str, Callable[[wb.Model], Pane]] = {
     "Summary": ModelSummary,
@@ -80,7 +80,8 @@ class Workspace(Screen[None]):
         yield Footer(compact=True, show_command_palette=False)
 
     async def on_mount(self) -> None:
-        self.query_one("#tabs").auto_links = False
+        for row in self.query("#title, #tabs"):
+            row.auto_links = False
         await self._present(enter=True)
         self.reread()
 
@@ -136,7 +137,11 @@ class Workspace(Screen[None]):
         title = line((" pebls  ", "bold $accent"), (self.store.path.name, MUTED))
         if subject:
             title += line((f" ▸ {subject.kind} ", MUTED), (subject.name, "bold"))
-        self.query_one("#title", Static).update(title)
+        palette = line((" ^p", "bold $accent"), (" Commands ", MUTED)).stylize(
+            Style.from_meta({"@click": "app.command_palette"})
+        )
+        room = max(10, self.size.width - palette.cell_length)
+        self.query_one("#title", Static).update(fitted(title, room) + palette)
         self.query_one("#tabs", Static).update(line(*map(self._tab_label, TABS)))
 
     def _tab_label(self, tab: str) -> Content:
