@@ -26,7 +26,7 @@ def _lines(tuned: "workbench.Tuned") -> Iterator[str]:
     yield from table_lines(table.columns, [listed])
     yield ""
     yield printable(f"Stored {name!r}, the best of {counted(len(tuned.trials), 'trial')}.")
-    yield f"Trials rank by {tuned.score} minus Brier error; a change must be clearly better to win."
+    yield "The score and the Brier error both count, and a change must be clearly better to win."
     yield "These scores chose the winner and so flatter it; `pebls evaluate` gives a fair one."
     yield ""
     yield printable(tuned.train_line)

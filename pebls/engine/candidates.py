@@ -15,7 +15,8 @@ ROUGH_KS = (1, 3, 10, 30, 100, 300)
 FINE_KS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500)
 FEW_VOTERS = 30
 """Past this many, distances are so alike that only the linear vote tells them apart."""
-MOST_WORDS = 1_100
+MOST_WORDS = 500
+"""Larger tables make a search several times slower."""
 
 
 @dataclass(frozen=True)

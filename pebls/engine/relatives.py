@@ -14,9 +14,13 @@ from pebls.engine.instances import letters_of
 from pebls.engine.records import Floats, Ints, Records
 
 CHANCE_MATCHES = 1_000_000
-"""Words are just long enough for chance to give no more matches than this in all."""
-PARTNERS = 8
+CHANCE_REPEATS = 6
+"""Words are long enough for chance to give no more matches in all, or repeats of one word."""
+PARTNERS = 16
 """Each occurrence of a word is matched with this many later ones at most."""
+MOST_MATCHES = 3_000_000
+FALSE_LINKS = 0.01
+"""How many pairs in a dataset of random sequences may pass for related."""
 LARGEST_FAMILY = 0.1
 """A family stops growing at this share of the letters, or folds could not be even."""
 
@@ -51,7 +55,8 @@ def related_pairs(sequences: list[str], lengths: Ints) -> Ints:
     rarity = -math.log(shares @ shares)
     if rarity < 0.1:  # nearly all letters are the same one, so every word matches
         return np.empty((0, 2), np.int64)
-    word = max(2, math.ceil(math.log(len(letters) ** 2 / CHANCE_MATCHES) / rarity))
+    n_words = max(len(letters) ** 2 / CHANCE_MATCHES, len(letters) / CHANCE_REPEATS)
+    word = max(2, math.ceil(math.log(n_words) / rarity))
     owners = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     ours, theirs = _matches(letters, owners, word)
     a, b, shift = owners[ours], owners[theirs], theirs - ours
@@ -67,7 +72,7 @@ def related_pairs(sequences: list[str], lengths: Ints) -> Ints:
         np.minimum(lengths[a], lengths[b]),
     )
     # There are about as many alignments as letters times sequences.
-    sure = np.flatnonzero(surprise > math.log(len(letters) * len(lengths)))
+    sure = np.flatnonzero(surprise > math.log(len(letters) * len(lengths) / FALSE_LINKS))
     return np.stack([a, b], axis=1)[sure[np.argsort(-surprise[sure], kind="stable")]]
 
 
@@ -93,5 +98,7 @@ def _matches(letters: Ints, owners: Ints, word: int) -> tuple[Ints, Ints]:
         at = at[hashes[at] == hashes[at + gap]]
         pairs = np.stack([starts[at], starts[at + gap]])
         found.append(pairs[:, owners[pairs[0]] != owners[pairs[1]]])
+        if sum(each.shape[1] for each in found) > MOST_MATCHES:
+            break
     ours, theirs = np.concatenate(found, axis=1)
     return ours, theirs

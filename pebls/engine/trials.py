@@ -19,6 +19,7 @@ SCORES: dict[str, Callable[[Ints], float]] = {
     "balanced": balanced_accuracy,
     "mcc": matthews,
 }
+BRIER_WEIGHT = 3
 MOST_TRIED_WEIGHTS = 600
 """Larger calibrations take too long to fit for every trial."""
 
@@ -44,7 +45,7 @@ class Trial:
     @property
     def merit(self) -> float:
         """A score alone moves in steps, and the best of many such is mostly the luckiest."""
-        return self.score - self.brier
+        return self.score - BRIER_WEIGHT * self.brier
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,12 +95,12 @@ class Judge:
             yield self._attempt(replace(settings, balance=True), poll, predicted, chances)
 
     def lead(self, ours: Attempt, theirs: Attempt) -> float:
-        """By how many standard errors `ours` has more merit, on the instances that it covers."""
-        size, labels = ours.trial.judged, self.labels[: ours.trial.judged]
-        predicted, errors = theirs.predicted[:size], theirs.errors[:size]
-        gap = ours.trial.merit - (self._score(predicted) - errors.mean())
-        gaps = errors - ours.errors + (predicted != labels) - (ours.predicted != labels)
-        return float(gap / (gaps.std() / np.sqrt(size) + 1e-6))
+        """By how many standard errors `ours` has more merit, on the same instances."""
+        labels = self.labels[: ours.trial.judged]
+        gaps = BRIER_WEIGHT * (theirs.errors - ours.errors)
+        gaps += (theirs.predicted != labels).astype(float) - (ours.predicted != labels)
+        noise = gaps.std() / np.sqrt(len(gaps)) + 1e-6
+        return float((ours.trial.merit - theirs.trial.merit) / noise)
 
     def _score(self, predicted: Ints) -> float:
         n_classes = len(self.folds.prior)

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
+from operator import add
 
 import numpy as np
 
@@ -54,6 +56,7 @@ class Tuner:
         self.folds = folds = InnerFolds(_labelled(records), seed, training.train)
         self.judge = Judge(folds, goal.score)
         self.best: Attempt | None = None
+        self.to_beat: list[Attempt] = []
         self.trials: list[Trial] = []
         self.tried: set[Settings] = set()
         self.progress: Progress = silent
@@ -102,7 +105,9 @@ class Tuner:
     def _descend(self) -> None:
         records = self.folds.records
         counted = records.sequences or not all(each.numeric for each in records.schema.features)
-        self._try(replace(self.default, exemplar_weights="off", smoothing=4 if counted else 0))
+        start = replace(self.default, exemplar_weights="off", smoothing=4 if counted else 0)
+        # This is quicker to train and safer on rare values, so it need not be better.
+        self._try(start, needed=-KEEP_LEAD)
         all_axes = axes(records, self.folds.size)
         for axis in all_axes:
             self._follow(axis)
@@ -116,31 +121,33 @@ class Tuner:
             pass
         return self.best is not before
 
-    def _try(self, candidate: Settings) -> bool:
-        """Judge a candidate, and make it the best if it is. Returns whether it was."""
+    def _try(self, candidate: Settings, needed: float = KEEP_LEAD) -> bool:
+        """Judge a candidate, and make it the best if it leads by enough. Returns whether it did."""
         candidate = replace(candidate.uncalibrated(), k=1, vote="majority")
         if candidate in self.tried or (self.work > TOTAL_WORK and not self.goal.seconds):
             return False
         self.tried.add(candidate)
+        seen: list[Attempt] = []
+        lead = math.inf
+        for look, attempts in enumerate(self._look_at(candidate)):
+            seen.append(best_of(attempts))
+            if self.to_beat and (lead := self.judge.lead(seen[-1], self.to_beat[look])) < DROP_LEAD:
+                break
+        # The defaults themselves, the first attempt of all, are there to compare with.
+        self.trials += [seen[-1].trial] if self.best else [attempts[0].trial, seen[-1].trial]
+        if lead > needed:
+            self.best, self.to_beat = seen[-1], seen
+        return lead > needed
+
+    def _look_at(self, candidate: Settings) -> Iterator[list[Attempt]]:
+        """How the candidate does under each way of voting, on more and more of the sample."""
         near = self._leader().trial.settings.k if len(self.tried) > 2 else None
         votings = rough_votings(candidate, self.most_k, near)
         polls: list[Poll] = []
-        start = 0
-        for stop in self.looks if self.best else self.looks[-1:]:
+        for start, stop in pairwise([0, *self.looks]):
             later = self._poll(votings, range(start, stop), f"Candidate {len(self.tried)}")
-            polls, start = (
-                [a + b for a, b in zip(polls, later, strict=True)] if start else later,
-                stop,
-            )
-            attempts = self._attempts(votings, polls, stop, ROUGH_CONTEXTS)
-            attempt = best_of(attempts)
-            lead = self.judge.lead(attempt, self.best) if self.best else math.inf
-            if lead < DROP_LEAD:
-                break
-        self.trials += [attempt.trial] if self.best else [attempts[0].trial, attempt.trial]
-        if lead > KEEP_LEAD:
-            self.best = attempt
-        return self.best is attempt
+            polls = list(map(add, polls, later)) if polls else later
+            yield self._attempts(votings, polls, stop, ROUGH_CONTEXTS)
 
     def _settle_voting(self) -> None:
         """Try more ways of voting with the best distance, on all of the sample."""
@@ -153,7 +160,7 @@ class Tuner:
 
     def _poll(self, votings: list[Settings], span: range, stage: str) -> list[Poll]:
         if self.best:
-            stage += f" (best {self.goal.score} so far {self.best.trial.score:.3f})"
+            stage += f" ({self.goal.score} so far {self.best.trial.score:.3f})"
 
         def report(_: str, done: int, total: int) -> None:
             if time.monotonic() > self.deadline:
