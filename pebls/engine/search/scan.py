@@ -1,6 +1,7 @@
 """The scan: bound every pair by adding rows of small integers, and score the few that survive."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,20 @@ from pebls.engine.search.lanes import LANES, WORD, lanes_within, look_up_word, l
 from pebls.engine.search.space import Candidates, Pairs, Points
 
 GUESS_FROM_K = 16
+BLOCK = 512
+"""Queries whose surviving pairs are scored together, so that the processor can overlap them."""
+
+
+class Scratch(NamedTuple):
+    """One thread's working space. A pair is its query's place * LANES + its lane."""
+
+    tile: Ints
+    picks: Ints
+    factors: Ints
+    ceilings: Ints
+    masks: Ints
+    pairs: Ints
+    scores: Floats
 
 
 @inner
@@ -60,6 +75,30 @@ def _weigh(tile: Ints, weights: Floats, factors: Ints, first: int, count: int, f
                 tile[at] = min(np.uint32(product), np.uint32(full))
 
 
+@inner
+def _survivors(layout: Layout, scratch: Scratch, queries: Ints, start: int, count: int) -> int:
+    """List the pairs of a block of queries and a tile's `count` lanes that their bounds let through."""
+    width, masks, n_masks = len(layout.n_symbols), scratch.masks, index(0)
+    for at in range(index(start), index(min(start + BLOCK, len(queries)))):
+        first = queries[at] * width
+        low, high = lanes_within(
+            scratch.tile, 0, layout.offsets, first, width, scratch.ceilings[at]
+        )
+        if low | high:
+            masks[n_masks, 0], masks[n_masks, 1], masks[n_masks, 2] = low, high, at
+            n_masks += index(1)
+    n_pairs = 0
+    for i in range(n_masks):
+        low, high, origin = masks[i, 0], masks[i, 1], np.int64(masks[i, 2]) * LANES
+        while low | high:
+            # Selecting rather than branching: which word holds the next bit is a coin toss.
+            lane = lowest_bit(low) if low else WORD + lowest_bit(high)
+            low, high = low & (low - index(1)), high & (high - index(low == 0))
+            scratch.pairs[index(n_pairs)] = origin + lane
+            n_pairs += lane < count
+    return n_pairs
+
+
 @kernel
 def _scan(
     pairs: Pairs,
@@ -68,35 +107,32 @@ def _scan(
     queries: Ints,
     span: tuple[int, int, int],
     scaled: tuple[Ints, float, int],
-    scratch: tuple[Ints, Ints, Ints, Ints],
+    scratch: Scratch,
 ) -> None:
     """Offer each of `queries` the exemplars whose bound is within its limit.
 
     `span` is the start, the stop, and the step from one tile to the next.
     """
     bounds, scale, full = scaled
-    tile, picks, factors, ceilings = scratch
-    width = len(layout.n_symbols)
-    for slot in range(len(queries)):
-        ceilings[slot] = ceiling_of(hits.limits[queries[slot]], scale, full)
+    for at in range(len(queries)):
+        scratch.ceilings[at] = ceiling_of(hits.limits[queries[at]], scale, full)
     for first in range(span[0], span[1], span[2] * LANES):
         count = min(LANES, span[1] - first)
-        _fill(tile, layout, bounds, picks, first, count)
-        _weigh(tile, pairs.weights, factors, first, count, full)
-        for at in range(index(len(queries))):
-            query = queries[at]
-            low, high = lanes_within(tile, 0, layout.offsets, query * width, width, ceilings[at])
-            while low | high:
-                if low:
-                    lane, low = lowest_bit(low), low & (low - index(1))
-                else:
-                    lane, high = WORD + lowest_bit(high), high & (high - index(1))
-                if lane >= count:
-                    break
-                value = score(pairs, query, first + lane)
-                if value <= hits.limits[query]:
-                    offer(hits, query, first + lane, value)
-                    ceilings[at] = ceiling_of(hits.limits[query], scale, full)
+        _fill(scratch.tile, layout, bounds, scratch.picks, first, count)
+        _weigh(scratch.tile, pairs.weights, scratch.factors, first, count, full)
+        for start in range(0, len(queries), BLOCK):
+            n_pairs, n_near = _survivors(layout, scratch, queries, start, count), index(0)
+            for i in range(index(n_pairs)):
+                pair = scratch.pairs[i]
+                query = queries[index(pair // LANES)]
+                value = score(pairs, query, first + pair % LANES)
+                scratch.pairs[n_near], scratch.scores[n_near] = pair, value
+                n_near += index(value <= hits.limits[index(query)])
+            for i in range(n_near):
+                at, lane = divmod(scratch.pairs[i], LANES)
+                if scratch.scores[i] <= hits.limits[queries[at]]:
+                    offer(hits, queries[at], first + lane, scratch.scores[i])
+                    scratch.ceilings[at] = ceiling_of(hits.limits[queries[at]], scale, full)
 
 
 def _by_limit(limits: Floats) -> Iterator[Ints]:
@@ -111,8 +147,15 @@ def _by_limit(limits: Floats) -> Iterator[Ints]:
 
 def _scan_batch(batch: Batch, hits: Hits, stop: int, step: int = 1) -> None:
     """Scan in growing spans, so that each is rounded to suit the limits that the last one left."""
-    lanes = np.zeros(LANES, batch.lane), np.zeros(LANES, np.uint32)
-    scratch = (batch.tiles(1), *lanes, np.empty(len(hits.limits), batch.lane))
+    scratch = Scratch(
+        tile=batch.tiles(1),
+        picks=np.zeros(LANES, batch.lane),
+        factors=np.zeros(LANES, np.uint32),
+        ceilings=np.empty(len(hits.limits), batch.lane),
+        masks=np.empty((BLOCK, 3), np.uint64),
+        pairs=np.empty(BLOCK * LANES + 1, np.int64),
+        scores=np.empty(BLOCK * LANES + 1),
+    )
     start, end = 0, hits.best.shape[1] + 7 if np.isinf(hits.limits).any() else stop // 2 + 1
     while start < stop:
         span = start, min(end, stop), step
