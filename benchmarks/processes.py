@@ -186,7 +186,7 @@ def _streams(only: str) -> Iterator[Row]:
 
 
 def streaming(only: str = "") -> None:
-    """`pebls classify` on a large file once started: the time that a four times longer file adds."""
+    """`pebls classify` on a large file once started: the time that a longer file adds."""
     print_table(
         ("data", "queries", "queries/s", "of the API's rate", "MB for a quarter", "MB for all"),
         _streams(only),

@@ -14,7 +14,11 @@ from pebls.engine import training
 from pebls.engine.search.all_pairs import cost_sums
 
 # TiMBL halves value differences but not numeric ones; this weighting asks it the same question.
-ADULT = {"feature_weights": dict.fromkeys(("age", "fnlwgt", "education-num", "capital-gain", "capital-loss", "hours-per-week"), 2)}
+ADULT = {
+    "feature_weights": dict.fromkeys(
+        ("age", "fnlwgt", "education-num", "capital-gain", "capital-loss", "hours-per-week"), 2
+    )
+}
 CONTESTS = (
     ("proteins", {}, [partial(peers.faiss_flat, most=600)]),
     ("human promoters", {}, [partial(peers.faiss_flat, most=6000)]),
@@ -109,7 +113,7 @@ def _variants(only: str) -> Iterator[list[object]]:
 
 
 def variants(only: str = "") -> None:
-    """The time of each variant as a multiple of the plain search's, and what a second thread gains."""
+    """Each variant's time over the plain search's, and what a second thread gains."""
     print_table(("data", *VARIANTS, "2 threads over 1"), _variants(only))
 
 

@@ -54,7 +54,7 @@ class Result(NamedTuple):
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
-    """`cli("train tax -k 3")` runs a command in an empty folder, and fails unless it exits `code`."""
+    """`cli("train tax -k 3")` runs a command in an empty folder; it must exit with `code`."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PEBLS_DB", raising=False)
 

@@ -161,7 +161,8 @@ def tables(
             yield table
             if table.left_out:
                 session.note(
-                    f"Feature {table.feature!r} has {table.left_out:,} rarer values; --limit shows more."
+                    f"Feature {table.feature!r} has {table.left_out:,} rarer values; "
+                    "--limit shows more."
                 )
 
     found = workbench.value_tables(model, features or (), most=limit or (25 if drawn else 200))

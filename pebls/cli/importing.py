@@ -98,7 +98,7 @@ def export(
 ) -> None:
     """Write the records of a dataset or a model as CSV, TSV, ARFF or FASTA.
 
-    Importing the file gives the same records. If a dataset and a model share the name, the dataset is written unless --model is given.
+    Importing the file gives the same records. A name that both have means the dataset.
     """
     kind = chosen_kind(session, name, dataset=dataset, model=model, tie="dataset")
     if kind == "model":

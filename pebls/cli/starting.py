@@ -31,8 +31,14 @@ def _tour(session: Session) -> Iterator[str]:
         )
         model, run = stop.model, stop.run
         method = f"{run.folds} folds" if run.folds else run.method
-        yield f"  {'found' if stop.reused else 'imported and trained'} {model.name!r}: {counted(model.exemplar_count, 'exemplar')}"
-        yield f"  {method}: {run.scores.accuracy:.1%} right; always answering {run.scores.baseline_label!r} gets {run.scores.baseline:.1%}"
+        yield (
+            f"  {'found' if stop.reused else 'imported and trained'} {model.name!r}: "
+            f"{counted(model.exemplar_count, 'exemplar')}"
+        )
+        yield (
+            f"  {method}: {run.scores.accuracy:.1%} right; "
+            f"always answering {run.scores.baseline_label!r} gets {run.scores.baseline:.1%}"
+        )
     model = stops["promoters"].model
     yield ""
     yield "Classifying two made-up sequences, one with the TTGACA and TATAAT boxes of a promoter:"

@@ -43,7 +43,8 @@ def train(
     out.report(
         {"model": model.name, "dataset": dataset, **sizes, "settings": asdict(model.settings)},
         f"Trained {model.name!r}: {counted(model.exemplar_count, 'exemplar')}, "
-        f"{counted(len(model.features), 'feature')}, {counted(len(model.classes), 'class', 'classes')}.",
+        f"{counted(len(model.features), 'feature')}, "
+        f"{counted(len(model.classes), 'class', 'classes')}.",
     )
 
 

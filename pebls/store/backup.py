@@ -21,7 +21,8 @@ def copy_store(store: Store, target: Path) -> None:
                 partial.replace(target)
             except (sqlite3.Error, OSError) as error:
                 raise OutputError(
-                    f"{target}: cannot write the copy ({error}); check the folder and its free space"
+                    f"{target}: cannot write the copy ({error}); "
+                    "check the folder and its free space"
                 ) from error
     finally:
         partial.unlink(missing_ok=True)

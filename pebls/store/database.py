@@ -18,7 +18,9 @@ from pebls.migrations import APPLICATION_ID, HEAD
 _CELLS_AT_ONCE = 4000
 _ADVICE = {
     "SQLITE_BUSY": "another program has kept it locked; try again when that has finished",
-    "SQLITE_CANTOPEN": "it cannot be opened; check that its folder exists and that you may write there",
+    "SQLITE_CANTOPEN": (
+        "it cannot be opened; check that its folder exists and that you may write there"
+    ),
     "SQLITE_CORRUPT": "the file is damaged; restore it from a backup",
     "SQLITE_FULL": "the disk is full, so nothing was changed; free some space",
     "SQLITE_IOERR": "the disk failed or is full, so nothing was changed; check the free space",

@@ -124,7 +124,8 @@ def _parse(schema: Schema, rows: Sequence[Sequence[Any]], owner: str) -> Numbere
     except (ValueError, TypeError) as error:
         if len(rows) == 1:
             raise StoreError(
-                f"{owner}: record {rows[0][0]} no longer fits the others ({error}); mend or delete it in the table `record`"
+                f"{owner}: record {rows[0][0]} no longer fits the others ({error}); "
+                "mend or delete it in the table `record`"
             ) from error
     for row in rows:
         _parse(schema, [row], owner)
@@ -135,7 +136,7 @@ def _records_of(schema: Schema, rows: Sequence[Sequence[Any]]) -> Numbered:
     numbers, ids, labels, groups, texts = map(list, zip(*rows, strict=True))
     grouped = groups if any(group is not None for group in groups) else None
     if schema.shape is Shape.TABLE:
-        cells = zip(*map(json.loads, texts), strict=True)
+        cells = zip(*json.loads(f"[{','.join(texts)}]"), strict=True)
         columns = tuple(
             _column(f, column) for f, column in zip(schema.features, cells, strict=True)
         )

@@ -40,7 +40,8 @@ def bring_up_to_date(store: Store) -> None:
         if revision is not None:
             if revision not in known:
                 raise StoreError(
-                    f"{store.path}: this store is from a newer pebls (revision {revision}); upgrade pebls"
+                    f"{store.path}: this store is from a newer pebls (revision {revision}); "
+                    "upgrade pebls"
                 )
             copy = store.path.with_name(f"{store.path.name}.{revision}.bak")
             copy_store(store, copy)
@@ -50,5 +51,6 @@ def bring_up_to_date(store: Store) -> None:
         command.upgrade(config, "head")
         if connection.exec_driver_sql("PRAGMA foreign_key_check").first():
             raise StoreError(
-                f"{store.path}: some rows have lost their owner, so it was not upgraded; see PRAGMA foreign_key_check"
+                f"{store.path}: some rows have lost their owner, so it was not upgraded; "
+                "see PRAGMA foreign_key_check"
             )

@@ -149,7 +149,8 @@ def exemplars(
     if label is not None:
         if label not in model.classes:
             raise NotFoundError(
-                f"model {model.name!r} has no class {label!r}; it has {', '.join(model.classes[:12])}"
+                f"model {model.name!r} has no class {label!r}; "
+                f"it has {', '.join(model.classes[:12])}"
             )
         chosen &= engine.labels == engine.classes.index[label]
     if id:

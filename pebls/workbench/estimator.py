@@ -54,7 +54,7 @@ class PeblsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(self, **parameters: Any) -> None:
         if unknown := parameters.keys() - _DEFAULTS.keys():
             raise TypeError(f"PeblsClassifier has no parameter {unknown.pop()!r}")
-        vars(self).update(_DEFAULTS | parameters)
+        self.__dict__.update(_DEFAULTS | parameters)
 
     # scikit-learn finds an estimator's parameters in this signature.
     __init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]

@@ -71,7 +71,8 @@ class Intake:
             fits = source.schema.shape, source.schema.features, source.schema.length
             if fits != (schema.shape, schema.features, schema.length):
                 raise InputError(
-                    f"these records do not fit model {self.model.name!r}; make them with pebls.records(model, data)"
+                    f"these records do not fit model {self.model.name!r}; "
+                    "make them with pebls.records(model, data)"
                 )
             yield source, False
             return
@@ -104,7 +105,8 @@ class Intake:
             for sequence in batch.sequences or ():
                 if len(sequence) != len(label):
                     raise InputError(
-                        f"the label has {len(label):,} letters and the sequence {len(sequence):,}; give one for each, ? where unknown"
+                        f"the label has {len(label):,} letters and the sequence "
+                        f"{len(sequence):,}; give one for each, ? where unknown"
                     )
         return replace(batch, labels=[label or None] * len(batch))
 

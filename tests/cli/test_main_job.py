@@ -152,11 +152,25 @@ def test_every_view_answers_in_the_sqlite3_shell(tax):
     tax("evaluate tax --leave-one-out")
     answers = {
         "SELECT name, record_count FROM datasets": "tax|10",
-        "SELECT name, k, metric, exemplar_weights, shuffle FROM models": "tax|1|mvdm|used-correct|0",
-        "SELECT model, count FROM value_counts WHERE feature = 'status' AND value = 'Married' AND label = 'No'": "tax|4",
-        "SELECT model, distance FROM value_differences WHERE value_a = 'Single' AND value_b = 'Married'": "tax|1.0",
-        "SELECT model, record_id, label, features, predictions, correct, weight FROM exemplar_weights WHERE position = 3": 'tax|3|No|["No","Single"]|4|1|4.0',
-        "SELECT model, method, total, correct = accuracy * total, length(created_at) FROM evaluations": "tax|leave-one-out|10|1|19",
+        (
+            "SELECT name, k, metric, exemplar_weights, shuffle FROM models"
+        ): "tax|1|mvdm|used-correct|0",
+        (
+            "SELECT model, count FROM value_counts WHERE feature "
+            "= 'status' AND value = 'Married' AND label = 'No'"
+        ): "tax|4",
+        (
+            "SELECT model, "
+            "distance FROM value_differences WHERE value_a = 'Single' AND value_b = 'Married'"
+        ): "tax|1.0",
+        (
+            "SELECT model, record_id, label, features, predictions, correct, "
+            "weight FROM exemplar_weights WHERE position = 3"
+        ): 'tax|3|No|["No","Single"]|4|1|4.0',
+        (
+            "SELECT model, method, total, correct = accuracy * total, "
+            "length(created_at) FROM evaluations"
+        ): "tax|leave-one-out|10|1|19",
     }
     for query, answer in answers.items():
         assert subprocess.check_output(["sqlite3", "pebls.db", query], text=True).strip() == answer

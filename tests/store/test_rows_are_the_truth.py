@@ -112,7 +112,8 @@ def test_learning_writes_only_the_rows_that_change(store):
         for event in ("INSERT", "UPDATE", "DELETE"):
             edit(
                 store,
-                f"CREATE TRIGGER log_{name}_{event} AFTER {event} ON {name} BEGIN INSERT INTO written VALUES ('{name}'); END",
+                f"CREATE TRIGGER log_{name}_{event} AFTER {event} ON "
+                f"{name} BEGIN INSERT INTO written VALUES ('{name}'); END",
             )
     pebls.learn(model, pebls.records(model, rows[3000:], labels[3000:]))
     written = dict(pebls.sql(store, "SELECT name, count(*) FROM written GROUP BY 1"))

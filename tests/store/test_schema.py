@@ -83,7 +83,7 @@ def test_an_upgrade_that_rebuilds_tables_loses_nothing_and_leaves_a_backup(old_s
 
 def test_a_failed_upgrade_changes_nothing(old_store, tmp_path):
     before = old_store.read_bytes()
-    with with_later_revision(tmp_path, then="op.execute('DELETE FROM model')"):
-        with pytest.raises(pebls.StoreError, match="not upgraded"):
-            pebls.models(pebls.open_store(old_store))
+    orphaning = with_later_revision(tmp_path, then="op.execute('DELETE FROM model')")
+    with orphaning, pytest.raises(pebls.StoreError, match="not upgraded"):
+        pebls.models(pebls.open_store(old_store))
     assert old_store.read_bytes() == before

@@ -7,6 +7,8 @@ from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from pebls.engine.encoding import Encoded
 from pebls.engine.records import Floats
 from pebls.engine.search.space import MergedColumn, Points, Space
@@ -35,10 +37,8 @@ class Chooser:
     def _grown(self, step: int) -> Tree:
         from pebls.engine.search.tree import Tree
 
-        exemplars = self.exemplars.take(slice(None, None, step))
-        return Tree(
-            self.space, Points(*(part.copy() for part in exemplars)), self.weights[::step].copy()
-        )
+        rows = np.arange(0, self.exemplars.size, step)
+        return Tree(self.space, self.exemplars.take(rows), self.weights[rows])
 
     @cached_property
     def tree(self) -> Tree:

@@ -77,7 +77,7 @@ def _weigh(tile: Ints, weights: Floats, factors: Ints, first: int, count: int, f
 
 @inner
 def _survivors(layout: Layout, scratch: Scratch, queries: Ints, start: int, count: int) -> int:
-    """List the pairs of a block of queries and a tile's `count` lanes that their bounds let through."""
+    """List the pairs that pass their bounds, among a block of queries and `count` lanes."""
     width, masks, n_masks = len(layout.n_symbols), scratch.masks, index(0)
     for at in range(index(start), index(min(start + BLOCK, len(queries)))):
         first = queries[at] * width

@@ -221,7 +221,7 @@ def build(tables: Tables, points: Points, weights: Floats) -> tuple[Ints, Points
         tables.costs[s : s + n * n].reshape(n, n)
         for s, n in zip(tables.starts, tables.sizes, strict=True)
     ]
-    # Even the largest sum of costs fits in 16 bits. The tables are turned to lead with the exemplar.
+    # Even the largest sum of costs fits in 16 bits. The tables turn to lead with the exemplar.
     unit = sum(table.max() for table in square) / 65535 or 1.0
     rounded = (np.concatenate([np.empty(0), *(table.T.ravel() for table in square)]) / unit).astype(
         np.uint16
@@ -236,7 +236,7 @@ def build(tables: Tables, points: Points, weights: Floats) -> tuple[Ints, Points
         ranges[0],
         ranges[1],
         absent,
-        np.isnan(points.numbers).any(axis=0),
+        np.asarray(np.isnan(points.numbers).any(axis=0)),
         float(unit),
     )
     points, scratch = points.take(order), np.zeros((2, int(tables.sizes.max(initial=1))), np.uint16)
