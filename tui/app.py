@@ -35,7 +35,7 @@ class Workbench(App[None]):
         Binding(
             "ctrl+p", "command_palette", "Commands", show=False, priority=True, id="help.commands"
         ),
-        Binding("ctrl+q", "quit", "Quit", priority=True, id="app.quit"),
+        Binding("ctrl+q", "quit", "Quit", priority=True, id="workbench.quit"),
         Binding("tab", "focus_next", "Next pane", show=False, id="view.next"),
         Binding("z", "zoom", "Zoom this pane", show=False, id="view.zoom"),
         Binding("f2", "other_theme", "Light or dark", show=False, id="view.light"),

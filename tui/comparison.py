@@ -74,11 +74,10 @@ class Comparison:
         across = max(1, (room.width - margin) // step)
         blocks = range(0, count, across)
         height = max(1, min(10, (room.height - 1) // len(blocks) - 3))
-        chart = paint.columns(near.shares, height, step)
         drawn = []
         for start in blocks:
             span = slice(start, start + across)
-            bars = [row[start * step : (start + across) * step] for row in chart]
+            bars = paint.columns(near.shares[span], height, step, top=max(near.shares))
             ruler = paint.ruler(self.model.features[span], step)
             rows = [*bars, self._letters(self.values, span, step)]
             rows += [self._letters(near.values, span, step), ruler]
@@ -90,11 +89,14 @@ class Comparison:
         return lines(*drawn, self._largest(room.width))
 
     def _letters(self, values: Sequence[str], span: slice, step: int) -> Content:
-        text = "".join(value[:1] for value in values)
-        like = "" if values is self.values else "".join(value[:1] for value in self.values)
-        centre = paint.centre_of(self.model)
-        whole = paint.letters(text, self.model.schema.alphabet, centre=centre, like=like)
-        return line(*(fitted(whole[f : f + 1], step) for f in range(len(text))[span]))
+        alphabet, centre = self.model.schema.alphabet, paint.centre_of(self.model)
+
+        def letter(f: int) -> Content:
+            like = "" if values is self.values else self.values[f][:1]
+            marked = 0 if f == centre else None
+            return fitted(paint.letters(values[f][:1], alphabet, centre=marked, like=like), step)
+
+        return line(*map(letter, range(len(values))[span]))
 
     def _largest(self, width: int) -> Content:
         near = self.neighbour

@@ -134,7 +134,7 @@ class Form(ModalScreen[T | None]):
     """Closes with the job's result. After an error or a cancel it stays, with its values."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+s", "submit", "Start", id="form.start"),
+        Binding("ctrl+s", "submit", "Go ahead", id="form.start"),
         Binding("escape", "cancel", "Cancel", id="form.cancel"),
         Binding("down", "app.focus_next", "Next field", key_display="↓ tab", id="form.next"),
         Binding("up", "app.focus_previous", "Previous field", show=False, id="form.previous"),

@@ -206,6 +206,8 @@ class Grid(ScrollView, can_focus=True):
                     continue
                 column, room = self.table.columns[index], self._widths[index]
                 cell = tail(cells[index], room) if column.keep_end else cells[index]
+                if room > self.size.width and index >= frozen:
+                    cell = _styled_between(cell, left - starts[index], right - starts[index])
                 cell = fitted(cell, room, right=column.right)
                 yield from painted(self, cell.pad_right(self.table.gap), base)
 
@@ -275,6 +277,15 @@ class Grid(ScrollView, can_focus=True):
 
     def on_resize(self) -> None:
         self._reveal()
+
+
+def _styled_between(cell: Content, start: int, end: int) -> Content:
+    """The cell without the styles that lie out of view, of which a long sequence has many."""
+    if cell.cell_length != len(cell):
+        return cell
+    return Content(
+        cell.plain, [span for span in cell.spans if span.end > start and span.start < end]
+    )
 
 
 def _marked(cell: Content) -> Content:

@@ -23,7 +23,7 @@ _GROUPS = {
     "": "HERE",
     **dict.fromkeys(("dataset", "model", "store"), "JOBS"),
     "go": "TABS",
-    **dict.fromkeys(("app", "view"), "ANYWHERE"),
+    **dict.fromkeys(("workbench", "view"), "ANYWHERE"),
     **dict.fromkeys(("table", "panel", "sequence"), "MOVING"),
 }
 
@@ -72,7 +72,7 @@ class HelpScreen(ModalScreen[None]):
         self.groups: dict[str, list[Key]] = {title: [] for title in _GROUPS.values()}
         for key in live_keys(about):
             group = _GROUPS.get(key.topic, _GROUPS[""])
-            self.groups[_GROUPS["app"] if key.node is about.app else group].append(key)
+            self.groups[_GROUPS["workbench"] if key.node is about.app else group].append(key)
 
     def compose(self) -> ComposeResult:
         yield Panel("Help", id="help")

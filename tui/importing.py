@@ -114,7 +114,7 @@ class ImportForm(Form[str]):
         classes: Sequence[str] = sorted(read.classes)
         balance = line(
             *(
-                line(paint.class_name(label, classes), f" {count:,}  ")
+                line(paint.class_name(label, classes), f" ({count:,})  ")
                 for label, count in list(read.classes.items())[:12]
             ),
             f"and {len(classes) - 12:,} more" * (len(classes) > 12),

@@ -84,9 +84,9 @@ def mix(counts: Sequence[int], width: int) -> Content:
     )
 
 
-def columns(heights: Sequence[float], rows: int, step: int = 1) -> list[Content]:
+def columns(heights: Sequence[float], rows: int, step: int, *, top: float = 0) -> list[Content]:
     """A column chart, top line first, with `step` cells a column. The tall columns are lit."""
-    top = max(heights, default=0) or 1
+    top = top or max(heights, default=0) or 1
     eighths = [math.ceil(height / top * rows * 8 - 1e-9) for height in heights]
     styles = ["$hue-orange" if height >= top / 2 else "$primary" for height in heights]
     gap = " " * (step > 1)

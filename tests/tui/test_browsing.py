@@ -86,8 +86,7 @@ async def test_an_exemplar_opens_jumps_and_is_forgotten(opened, store):
     async with opened(store, "promoters") as user:
         await user.press("enter")
         assert detail.sequence in user.text
-        assert "esc Back" in user.lines[-1]
-        assert "? Help" in user.lines[-1]
+        await user.until("esc Back  c Shares  p Predict  f Forget  ^q Quit  x Export  ? Help")
         assert list(user.find("#misled").table.items) == list(detail.misled) != []
         await user.press("enter")
         assert f"promoters ▸ {name} ▸ {nearest}" in user.text

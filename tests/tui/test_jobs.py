@@ -85,6 +85,30 @@ async def test_tuning_shows_its_ranking(opened, store):
         await user.until("Ranking (")
 
 
+async def test_tuning_can_stop_with_the_best_so_far(opened, store, monkeypatch):
+    def stopping_late(*args, progress, **options):
+        def report(stage, done, total):
+            if total and done > total / 4 and not results:
+                progress("Held", 1, 4)
+                assert release.wait(20)
+            progress(stage, done, total)
+
+        results.append(tune(*args, progress=report, **options))
+        return results[0]
+
+    tune, release, results = wb.tune, threading.Event(), []
+    monkeypatch.setattr(wb, "tune", stopping_late)
+    async with opened(store, "tax") as user:
+        await user.press("u")
+        await user.pilot.press("ctrl+s")
+        await user.until("Held 25%")
+        await user.pilot.press("ctrl+g")
+        release.set()
+        await user.until("Ranking (")
+    assert results[0].interrupted
+    assert wb.load_model(store, "tax-tuned").settings == results[0].model.settings
+
+
 async def test_a_confusion_cell_opens_its_records(opened, store):
     [run] = wb.runs(store, "promoters")
     missed = wb.run_predictions(store, run.id, actual="-", predicted="+").dicts()

@@ -47,6 +47,18 @@ async def test_any_residue_of_a_protein_opens(opened, store):
         assert user.find("#neighbours").item.exemplar == why.neighbours[0].exemplar
 
 
+async def test_a_calibrated_model_shows_its_votes_and_probabilities(opened, store):
+    model = wb.train(store, "proteins", name="context", k=9, context=2)
+    why = wb.explain(model, wb.parse_record(model, CHAIN), position=17)
+    [(voted, share), *_] = why.votes.items()
+    async with opened(store, "context") as user:
+        await user.press("5")
+        await user.paste(CHAIN)
+        assert f"Residue 17 {why.predicted} {why.confidence:.1%}" in user.words
+        assert f"Calibrated from the votes {voted} {share:.1%}" in user.words
+        assert f"Log odds of {why.predicted} over" in user.text
+
+
 async def test_teaching_changes_the_counts_at_once(opened, store):
     async with opened(store, "tax", size=(160, 48)) as user:
         await user.press("5")
