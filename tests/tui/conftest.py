@@ -27,12 +27,14 @@ class User:
         self.pilot, self.app = pilot, pilot.app
 
     async def settle(self):
-        calm = 0
-        while calm < 3:
-            await self.pilot.pause(0)
+        """Wait until no work is running and the layout has stopped moving."""
+        calm, before = 0, None
+        while calm < 2:
+            await self.pilot.pause(0.001)
+            screen = self.app.screen
+            now = screen, [(w.region, w.virtual_size) for w in screen.walk_children()]
             busy = any(not worker.is_finished for worker in self.app.workers)
-            calm = 0 if busy else calm + 1
-            await asyncio.sleep(0.002)
+            calm, before = 0 if busy or now != before else calm + 1, now
 
     async def press(self, *keys):
         for key in keys:

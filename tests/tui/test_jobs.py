@@ -88,7 +88,7 @@ async def test_tuning_shows_its_ranking(opened, store):
 async def test_tuning_can_stop_with_the_best_so_far(opened, store, monkeypatch):
     def stopping_late(*args, progress, **options):
         def report(stage, done, total):
-            if total and done > total / 4 and not results:
+            if "so far" in stage:
                 progress("Held", 1, 4)
                 assert release.wait(20)
             progress(stage, done, total)

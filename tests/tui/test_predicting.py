@@ -38,6 +38,7 @@ async def test_any_residue_of_a_protein_opens(opened, store):
     async with opened(store, "proteins") as user:
         await user.press("5")
         await user.paste(CHAIN)
+        await user.until(structure)
         above = max(y for y, row in enumerate(user.lines) if CHAIN in row)
         assert user.lines[above + 1].index(structure) == user.lines[above].index(CHAIN)
         await user.click("AYIAKQRQISFVKSHFSRQLEERL")
