@@ -111,6 +111,7 @@ class Records:
     A table fills `columns`, in the order of `schema.features`; the other shapes fill `sequences`.
     A label is None where there is none. A per-position label is a string as long as its sequence.
     Ids need not be unique. Records that share a group other than None stay in one fold.
+    `numbered` says that the ids are only row numbers.
     """
 
     schema: Schema
@@ -119,6 +120,7 @@ class Records:
     groups: list[str | None] | None = None
     columns: tuple[Column, ...] = ()
     sequences: list[str] | None = None
+    numbered: bool = False
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -150,6 +152,7 @@ class Records:
             groups=list(groups) if any(part.groups for part in parts) else None,
             columns=tuple(map(_join, zip(*(part.columns for part in parts), strict=True))),
             sequences=None if parts[0].sequences is None else list(sequences),
+            numbered=all(part.numbered for part in parts),
         )
 
 

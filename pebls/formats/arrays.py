@@ -69,6 +69,7 @@ def from_python(
         if labels is None
         else optional_text(_beside(labels, named, n_rows, "labels")),
         None if groups is None else optional_text(_beside(groups, named, n_rows, "groups")),
+        numbered=ids is None,
     )
     taken = {id_name, *(name for name in (labels, ids, groups) if isinstance(name, str))}
     kept = [at for at in range(len(columns)) if not names or names[at] not in taken]

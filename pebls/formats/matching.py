@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -212,9 +212,11 @@ class Match:
         groups = None
         if "group" in self.roles:
             groups = optional_text(as_text(batch.columns[self.roles["group"]], layout.missing))
+        named = batch.columns[self.roles["id"]] if "id" in self.roles else batch.ids or ()
+        bare = Records(schema, ids, [], groups, numbered=is_blank(named))
         if schema.shape is Shape.TABLE:
             columns = tuple(self._feature(batch, index) for index in range(len(self.features)))
-            return Records(schema, ids, self._labels(labels, len(ids)), groups, columns)
+            return replace(bare, labels=self._labels(labels, len(ids)), columns=columns)
         parts = [stripped(batch.columns[at]) for at in self.features or [self.roles["sequence"]]]
         texts = list(map("".join, zip(*parts, strict=True))) if self.features else parts[0]
         sequences = letters.conforming(texts, schema, batch.place, layout.uracil)
@@ -223,8 +225,8 @@ class Match:
             states = letters.position_labels(
                 sequences, given, batch.place, layout.missing, layout.three_states
             )
-            return Records(schema, ids, states, groups, sequences=sequences)
-        return Records(schema, ids, self._labels(labels, len(ids)), groups, sequences=sequences)
+            return replace(bare, labels=states, sequences=sequences)
+        return replace(bare, labels=self._labels(labels, len(ids)), sequences=sequences)
 
     def _feature(self, batch: Batch, index: int) -> Column:
         feature, cells = self.schema.features[index], batch.columns[self.features[index]]

@@ -110,4 +110,5 @@ def _rows(records: Records, rows: slice) -> Records:
         records.groups and records.groups[rows],
         tuple(column[rows] for column in records.columns),
         records.sequences and records.sequences[rows],
+        records.numbered,
     )

@@ -3,9 +3,10 @@ import sys
 
 import pytest
 
-from pebls.engine.records import Feature, Schema, Shape
+from pebls.engine.records import Feature, Records, Schema, Shape
 from pebls.errors import InputError
 from pebls.formats import queries
+from pebls.formats.arrays import from_python
 from pebls.formats.reading import parse_record
 
 TRAINING = "id,size,colour,legs,class\n" + "a,1.5,red,2,yes\nb,2.5,blue,4,no\n" * 2
@@ -201,3 +202,24 @@ print([name for name in ("chardet", "openpyxl", "pandas", "gzip") if name in sys
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
     assert run.stdout == "[]\n"
+
+
+def test_row_numbers_are_told_from_ids(files, table, dna, monkeypatch):
+    monkeypatch.setattr(queries, "BATCH_RECORDS", 2)
+    numbered = [
+        files.query("3.5,red,4\n" * 9, table),
+        files.query("id,size,colour,legs\n,3.5,red,4\n", table),
+        parse_record("3.5,red,4", table),
+        parse_record("ACGTAA", dna),
+        from_python(ONE, schema=table),
+    ]
+    named = [
+        files.query("id,size,colour,legs\n1,3.5,red,4\n", table),
+        files.query(">1\nACGTAA\n", dna),
+        parse_record(">1\nACGTAA", dna),
+        from_python(ONE, schema=table, ids=[1]),
+        from_python(ONE | {"id": [1]}, schema=table),
+    ]
+    assert [records.take([0]).numbered for records in numbered + named] == [True] * 5 + [False] * 5
+    assert Records.concatenate(numbered[:2]).numbered
+    assert not Records.concatenate([numbered[0], named[0]]).numbered
