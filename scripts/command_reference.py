@@ -1,11 +1,13 @@
 """Print docs/commands.md, from the same declarations as `--help`."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import fields
 from typing import Any, Literal, get_args, get_origin
 
 import typer
 
 from pebls.cli.app import build_app
+from pebls.read_options import ReadOptions
 
 SHARED = ("Common options", "Model settings", "Reading files")
 HEAD = """# Commands
@@ -56,6 +58,8 @@ def lines() -> Iterator[str]:
         yield from ("", f"Also: {', '.join([*links, *common])}.")
     for panel, parameters in shared.items():
         yield from ("", f"## {panel}", *_table(parameters.values()))
+    fixed = [f"`--{f.name}`" for f in fields(ReadOptions) if not f.metadata["queries"]]
+    yield from ("", f"Only `import` takes {', '.join(fixed)}: a model has those from its dataset.")
 
 
 if __name__ == "__main__":

@@ -91,7 +91,7 @@ def run(words: Sequence[str]) -> int:
         return _fail("stopped; nothing was changed", 1)
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
-        message = " ".join(error.format_message().split())
+        message = " ".join(error.format_message().replace("Value error, ", "").split())
         return _fail(f"{message} See `{context.command_path if context else 'pebls'} --help`.", 2)
     except KeyboardInterrupt:
         return 130

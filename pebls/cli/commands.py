@@ -64,7 +64,8 @@ ON_CLUSTER = ("classify", "evaluate", "scan", "tune")
 Replace = Annotated[bool, typer.Option("--replace", help="Overwrite what is there already.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 AsLabel = Annotated[
-    str | None, typer.Option("--as", metavar="LABEL", help="Give every record this label.")
+    str | None,
+    typer.Option("--as", metavar="LABEL", help="The label of records that come without one."),
 ]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_LONG_CELL = 100
+_SHORT_CELL, _LONG_CELL = 8, 100
 
 
 def printable(text: str) -> str:
@@ -39,43 +39,52 @@ def padded(text: str, width: int, *, right: bool = False) -> str:
     return gap + text if right else text + gap
 
 
+def _clipped(text: str, width: int) -> str:
+    if width_of(text) <= width:
+        return text
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, width - 1) + "…"
+
+
+def _aligned(
+    cells: Sequence[str], widths: list[int], numeric: list[bool], screen: int | None
+) -> str:
+    """A last column of text is cut at the screen's edge, if that leaves enough of it to read."""
+    line = "  ".join(
+        padded(c, w, right=r) for c, w, r in zip(cells, widths, numeric, strict=True)
+    ).rstrip()
+    clip = screen and not numeric[-1] and sum(widths[:-1]) + 2 * len(widths) + _SHORT_CELL < screen
+    return _clipped(line, screen or 0) if clip else line
+
+
 def table_lines(
     columns: Sequence[str], batches: Iterable[Sequence[Sequence[Any]]], screen: int | None = None
 ) -> Iterator[str]:
-    """Aligned columns, as batches arrive. Rich's tables need all rows first, and cut long cells.
+    """Aligned columns, as batches arrive. Rich's tables need all rows first, and are slow.
 
     Rows too long for a `screen` of that width, such as whole proteins, stand as blocks instead.
     """
     heads = [printable(name) for name in columns]
-    widths, numeric, started, blocks = (
-        list(map(width_of, heads)),
-        [False] * len(heads),
-        False,
-        False,
-    )
-
-    def line(cells: Sequence[str]) -> str:
-        return "  ".join(
-            padded(c, w, right=r) for c, w, r in zip(cells, widths, numeric, strict=True)
-        ).rstrip()
-
+    widths, blocks = list(map(width_of, heads)), False
+    numeric: list[bool] = []
     for batch in filter(None, batches):
         texts = [[shown(value) for value in row] for row in batch]
-        widths = [
-            max(w, *map(width_of, cells))
-            for w, cells in zip(widths, zip(*texts, strict=True), strict=True)
-        ]
-        if not started:
+        by_column = zip(widths, zip(*texts, strict=True), strict=True)
+        widths = [max(width, *map(width_of, cells)) for width, cells in by_column]
+        if not numeric:
             numeric = [
                 any(isinstance(row[c], int | float) for row in batch[:50])
                 for c in range(len(heads))
             ]
             blocks = screen is not None and max(widths) > max(_LONG_CELL, screen)
-            yield from [] if blocks else [line(heads), line(["─" * w for w in widths])]
-            started = True
-        yield from _blocks(heads, texts, screen or 0) if blocks else map(line, texts)
-    if not started:
-        yield line(heads)
+            texts = texts if blocks else [heads, ["─" * width for width in widths], *texts]
+        if blocks:
+            yield from _blocks(heads, texts, screen or 0)
+        else:
+            yield from (_aligned(cells, widths, numeric, screen) for cells in texts)
+    if not numeric:
+        yield "  ".join(heads)
 
 
 def _blocks(heads: Sequence[str], rows: Sequence[Sequence[str]], screen: int) -> Iterator[str]:

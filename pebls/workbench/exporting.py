@@ -9,6 +9,7 @@ from pebls.engine.training import without_spare_labels
 from pebls.formats import export as writers
 from pebls.store.database import Store
 from pebls.workbench.handles import Model
+from pebls.workbench.importing import load_dataset
 from pebls.workbench.results import output_file
 
 
@@ -19,13 +20,18 @@ def model_records(model: Model) -> Records:
 
 def export(
     store: Store,
-    records: Records,
+    source: str | Model | Records,
     target: str | os.PathLike[str] | TextIO,
     *,
     format: str | None = None,
     replace: bool = False,
 ) -> None:
-    """Write csv, tsv, arff or fasta. A path's ending gives the format; a stream gets CSV."""
+    """Write a dataset, given by name, a model's records or other records.
+
+    The format is csv, tsv, arff or fasta. A path's ending gives it, and a stream gets CSV.
+    """
+    records = load_dataset(store, source) if isinstance(source, str) else source
+    records = model_records(records) if isinstance(records, Model) else records
     if not isinstance(target, str | os.PathLike):
         writers.write_records(target, records, format or "csv")
         return

@@ -24,6 +24,13 @@ log = logging.getLogger("pebls")
 
 def paths_of(source: Files) -> list[str]:
     several = [source] if isinstance(source, str | os.PathLike) else source
+    if not isinstance(several, Sequence) or not all(
+        isinstance(path, str | os.PathLike) for path in several
+    ):
+        raise InputError(
+            "expected a path or a list of paths; for data in memory use "
+            "pebls.records(model, data) or pebls.import_records"
+        )
     if not several:
         raise InputError("no file was given; name one, or - for standard input")
     return [os.fspath(path) for path in several]
@@ -47,8 +54,8 @@ def parse_record(model: Model, *texts: str) -> Records:
 class Intake:
     """Reads a source for one model, and gathers what the user should know about it.
 
-    A FASTA file's name labels its records only if the model has such a class, unless
-    `any_stem`. `as_label` gives every record that label.
+    A FASTA file's name labels its records only if the model has such a class. `as_label` is
+    the label of records that have none of their own.
     """
 
     def __init__(
@@ -89,10 +96,10 @@ class Intake:
 
     def batches(self, source: Source) -> Iterator[Records]:
         for batch, stem in self._read(source):
+            if stem and (self.as_label or not self.speller.knows_label(batch.labels[0])):
+                batch = replace(batch, labels=[None] * len(batch))
             if self.as_label is not None:
                 batch = self._labelled(batch, self.as_label.strip())
-            elif stem and not self.any_stem and not self.speller.knows_label(batch.labels[0]):
-                batch = replace(batch, labels=[None] * len(batch))
             yield self.speller.respell(batch)
 
     def whole(self, source: Source) -> Records:
@@ -101,6 +108,12 @@ class Intake:
         return Records.concatenate(batches)
 
     def _labelled(self, batch: Records, label: str) -> Records:
+        for record_id, own in zip(batch.ids, batch.labels, strict=True):
+            if own not in (None, label):
+                raise InputError(
+                    f"record {record_id} is labelled {own!r}, not {label!r}; leave out --as, "
+                    "or its own label"
+                )
         if batch.schema.shape is Shape.PER_POSITION:
             for sequence in batch.sequences or ():
                 if len(sequence) != len(label):
