@@ -25,7 +25,7 @@ from pebls.engine.model import Model
 from pebls.engine.records import Records, Shape
 from pebls.engine.threads import Progress, silent
 from pebls.engine.trials import Attempt, Judge, Trial, best_of
-from pebls.errors import InputError
+from pebls.errors import InputError, SettingError
 from pebls.settings import Goal, Settings
 
 FEWEST_UNITS = 4
@@ -117,8 +117,10 @@ class Tuner:
     def _follow(self, axis: Axis) -> bool:
         """Change one setting for as long as that helps. Returns whether it did."""
         before = self.best
-        while any(map(self._try, axis.around(self._leader().trial.settings))):
-            pass
+        # A value may be past a limit on this data, as pooling is on very long sequences.
+        with suppress(SettingError):
+            while any(map(self._try, axis.around(self._leader().trial.settings))):
+                pass
         return self.best is not before
 
     def _try(self, candidate: Settings, needed: float = KEEP_LEAD) -> bool:

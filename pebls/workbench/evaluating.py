@@ -157,7 +157,8 @@ def _tuning_again(model: Model) -> evaluation.Trainer | None:
 
 
 def _suggest_tuning(model: Model, scores: Scores) -> None:
-    weak = scores.accuracy - scores.baseline < WEAK_GAIN * (1 - scores.baseline)
+    room = 1 - scores.baseline
+    weak = room > 0 and scores.accuracy - scores.baseline < WEAK_GAIN * room
     if weak and not model.tuned_for and model.exemplar_count >= FEWEST_TO_TUNE:
         verb = "barely beats" if scores.accuracy > scores.baseline else "does not beat"
         line = shlex.join(["pebls", "tune", model.dataset, "--name", f"{model.name}-tuned"])

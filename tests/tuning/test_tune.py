@@ -10,7 +10,7 @@ from planted import import_as, motifs, runs
 from samples import random_rows, sequences, table
 
 import pebls
-from pebls.engine import evaluation, tuning
+from pebls.engine import encoding, evaluation, tuning
 from pebls.engine.scores import score
 from pebls.engine.training import train
 from pebls.settings import Goal, Settings
@@ -49,7 +49,7 @@ def test_the_score_decides_what_is_tuned_for():
 
 @pytest.mark.parametrize("shape", ["sequence", "per-position"])
 def test_the_train_line_gives_the_same_model(cli, store, shape):
-    data = motifs(1, 150) if shape == "sequence" else runs(1, 30)
+    data = motifs(1, 150) if shape == "sequence" else runs(1, 16, states="CH")
     import_as(store, data, name="my data")
     report = cli("tune 'my data' --name m --format json").json()
     assert report["settings"]["calibrate"]
@@ -143,6 +143,14 @@ def test_copies_of_a_sequence_do_not_vouch_for_each_other():
     tuner = tuning.Tuner(sequences(texts * 2, rng.choice(["a", "b"], 100).tolist() * 2), Goal())
     tuner.search()
     assert max(trial.score for trial in tuner.trials) < 0.7
+
+
+def test_a_candidate_past_a_limit_is_skipped(monkeypatch):
+    monkeypatch.setattr(encoding, "MOST_POOLED", 1)
+    data = motifs(1, 20, length=12)
+    with pytest.raises(pebls.SettingError, match="lower --kmer"):
+        train(data, Settings(pool=2))
+    assert tuning.tune(data, Goal()).settings.pool == 0
 
 
 def test_evaluate_points_to_tune_only_for_a_weak_model(cli, store):
