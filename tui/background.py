@@ -3,11 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from textual.css.query import NoMatches
 from textual.widget import Widget
 
 from pebls import workbench as wb
@@ -84,7 +85,9 @@ class Background:
                     outcome, report = error, call.failed
                 if call is self._latest and self._owner.is_running:
                     self._latest = None
-                    report(outcome)
+                    # A widget that is closing loses its parts before it stops running.
+                    with suppress(NoMatches):
+                        report(outcome)
                 elif call is self._latest:
                     break
         finally:

@@ -118,6 +118,8 @@ class Workspace(Screen[None]):
             if (pane := self.pane) is None:
                 pane = self.panes[self.tab] = self._make_pane()
                 await holder.mount(pane)
+            if not pane.children:  # The user quit meanwhile, so it was never filled.
+                return
             for each in self.panes.values():
                 each.display = each is pane
             self._draw_frame()
