@@ -12,7 +12,6 @@ from pebls.engine.margins import Margins
 from pebls.engine.model import Model
 from pebls.engine.records import Bools, Floats, Ints
 from pebls.engine.rules import TOLERANCE
-from pebls.engine.sharing import make_shareable
 from pebls.engine.windows import (
     Chunk,
     EncodedText,
@@ -80,8 +79,6 @@ class Scanner:
         self.model, self.sieve = model, sieve
         self.grid = Grid(len(model.features), sieve.step)
         self.margins = Margins(model, sieve.target)
-        for classifier in model.classifier, *self.margins.sides:
-            make_shareable(classifier)
 
     @property
     def chunk_letters(self) -> int:

@@ -12,8 +12,6 @@ from typing import Any
 from distributed import Scheduler, SchedulerPlugin, WorkerPlugin, get_worker
 
 from pebls import __version__
-from pebls.engine.classifier import Classifier
-from pebls.engine.sharing import make_shareable
 from pebls.engine.streaming import on_one_thread
 from pebls.errors import SettingError
 
@@ -31,10 +29,7 @@ class Parcel(WorkerPlugin):
                 f"a worker has pebls {__version__} and this machine {self.version}; "
                 "install the same version on all"
             )
-        contents = pickle.loads(self.pickled)
-        if isinstance(contents, Classifier):
-            make_shareable(contents)
-        return contents
+        return pickle.loads(self.pickled)
 
 
 def run(parcel: str, task: bytes) -> bytes:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -28,6 +29,8 @@ CHUNK_WORK = 1e11
 """Look-ups that a thread scans in about half a second, between two reports of progress."""
 
 _work_in_numpy = 0.0
+# Planning may build and drop a tree. Searchers are sent to workers, so the lock cannot be theirs.
+_planning = Lock()
 
 
 def worth_compiling(space: Space, n_queries: int, n_exemplars: int) -> bool:
@@ -67,6 +70,10 @@ class Searcher:
         return Chooser(self.space, self.exemplars, self.weights)
 
     def plan(self, instances: Encoded, k: int) -> Plan:
+        with _planning:
+            return self._plan(instances, k)
+
+    def _plan(self, instances: Encoded, k: int) -> Plan:
         space, size = self.space, self.exemplars.size
         k, chunk = min(k, size), space.largest_batch
         search: Callable[[Points], Iterator[Candidates]]
