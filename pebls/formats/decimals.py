@@ -12,6 +12,7 @@ from pebls.formats.table import Batch, Table, quoted
 _GAPS = " \xa0\u202f'\N{RIGHT SINGLE QUOTATION MARK}"
 _MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 _SAMPLE = 500
+_REMEDY = "pass --decimal comma or --decimal point"
 
 
 def _plain(text: str, mark: str) -> str | None:
@@ -33,7 +34,7 @@ def _sample(values: Sequence[str]) -> list[str]:
 
 
 def with_plain_numbers(
-    table: Table, positions: Iterable[int], given: str | None
+    table: Table, positions: Iterable[int], given: str | None, remedy: str = _REMEDY
 ) -> Iterator[Batch]:
     """The table's batches. One decimal mark holds for the whole file."""
     if given is not None and given not in _MARKS:
@@ -47,7 +48,7 @@ def with_plain_numbers(
         dressed = [index for index, text in texts.items() if any(s in text for s in signs)]
         dressed = [index for index in dressed if _sample(values_of(batch.columns[index]))]
         if mark is None and any("," in texts[index] for index in dressed):
-            mark = _decimal_mark(batch, positions, table.delimiter)
+            mark = _decimal_mark(batch, positions, table.delimiter, remedy)
             if mark == ",":
                 table.decisions.append(("numbers", "a comma is the decimal mark"))
         if mark == ",":
@@ -61,7 +62,9 @@ def with_plain_numbers(
         yield batch
 
 
-def _decimal_mark(batch: Batch, positions: list[int], delimiter: str | None) -> str | None:
+def _decimal_mark(
+    batch: Batch, positions: list[int], delimiter: str | None, remedy: str
+) -> str | None:
     samples = {index: _sample(values_of(batch.columns[index])) for index in positions}
     numbers = [value for sample in samples.values() for value in sample]
     commas = sum(_plain(value, ".") is None for value in numbers)
@@ -77,6 +80,6 @@ def _decimal_mark(batch: Batch, positions: list[int], delimiter: str | None) -> 
             if "," in value:
                 raise InputError(
                     f"{batch.place(row)}: the comma in {quoted(value)} may mark decimals or "
-                    "thousands; pass --decimal comma or --decimal point"
+                    f"thousands; {remedy}"
                 )
     return None
