@@ -25,7 +25,7 @@ from pebls.errors import InputError, SettingError
 from pebls.formats import sequences as letters
 from pebls.formats.cells import as_numbers, as_text, numbers_of, optional_text, respelled
 from pebls.formats.checks import check_limits
-from pebls.formats.layout import Layout
+from pebls.formats.layout import Layout, contents_of
 from pebls.formats.table import (
     ID_NAMES,
     SEQUENCE_NAMES,
@@ -55,7 +55,8 @@ def from_python(
     Numbers are numeric, and text, booleans and categories nominal, unless `nominal` gives names,
     positions from 0 or "all". None and NaN are missing. Labels, ids and nominal values become
     text, with 1.0 written as 1. `labels`, `ids` and `groups` may each name a column instead, and
-    a column named id gives the ids. With `schema`, the records conform to it.
+    a column named id gives the ids. A column that one of them was taken from, as in `df.cheat`,
+    is no feature. With `schema`, the records conform to it.
     """
     names, columns = _columns_of(_accepted(data))
     n_rows, named = len(columns[0]), dict(zip(names or (), columns, strict=False))
@@ -73,10 +74,33 @@ def from_python(
     )
     taken = {id_name, *(name for name in (labels, ids, groups) if isinstance(name, str))}
     kept = [at for at in range(len(columns)) if not names or names[at] not in taken]
+    copied = _copied(names, columns, (labels, ids, groups), wanted)
+    kept = [at for at in kept if at not in copied]
     records = _with_features(records, names, columns, kept, schema, nominal)
     if schema is None:
         check_limits(records, "data")
+        contents = contents_of(records, Layout.of(records.schema).columns)
+        described = replace(records.schema, layout=records.schema.layout | contents)
+        records = replace(records, schema=described)
     return records
+
+
+def _copied(
+    names: list[str] | None, columns: list[_Array], series: Iterable[Any], features: list[str]
+) -> set[int]:
+    """Columns with the name of one of `series`, and its values or a recoding of them."""
+    headings = names or list(map(str, range(len(columns))))
+    found = set()
+    for cells in series:
+        name = str(next(iter(getattr(cells, "columns", ())), getattr(cells, "name", None)))
+        if name not in headings:
+            continue
+        at = headings.index(name)
+        ours, theirs = (_nominal(c.ravel()).tolist() for c in (columns[at], _array_of(cells)))
+        same = len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs))
+        if same and (name if names else default_name(at)) not in features:
+            found.add(at)
+    return found
 
 
 def _with_features(

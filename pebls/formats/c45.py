@@ -76,10 +76,11 @@ def _parse_names(text: str) -> tuple[str, list[tuple[str, str]]]:
     entries = [""]
     for line in text.split("\n"):
         line = re.split(r"(?<!\\)\|", line)[0].strip()
-        if re.search(r"(?<!\\):", line):
-            entries.append(line)
-        elif line:
-            entries[-1] += f" {line}"
+        for part in _declarations(line, continues=entries[-1][-1:] in ",:"):
+            if re.search(r"(?<!\\):", part):
+                entries.append(part)
+            elif part:
+                entries[-1] += f" {part}"
     attributes = []
     for entry in entries[1:]:
         name, kind = (part.strip(" \t.") for part in re.split(r"(?<!\\):", entry, maxsplit=1))
@@ -87,3 +88,14 @@ def _parse_names(text: str) -> tuple[str, list[tuple[str, str]]]:
             return "", []
         attributes.append((name.replace("\\", ""), kind.lower()))
     return entries[0].strip(" ."), attributes if entries[0] else []
+
+
+def _declarations(line: str, continues: bool) -> list[str]:
+    """Cut a line at the last dot and space before each name.
+
+    Unless the line `continues` an entry, it starts with a name, which may hold a dot itself.
+    """
+    pieces = re.split(r"(?<!\\):", line)
+    for index in range(not continues, len(pieces) - 1):
+        pieces[index] = re.sub(r"^(.*[^\\]\.)\s+(?=\S)", "\\1\n", pieces[index])
+    return ":".join(pieces).split("\n")

@@ -31,14 +31,14 @@ from pebls.formats.cells import (
 from pebls.formats.checks import check_limits
 from pebls.formats.gathering import NOMINAL_REMEDY, Gathered, gather
 from pebls.formats.label_file import LabelFile
-from pebls.formats.layout import Layout
+from pebls.formats.layout import Layout, contents_of
 from pebls.formats.profile import Kind
 from pebls.formats.roles import infer_roles
 from pebls.formats.table import counted, listed, quoted
 from pebls.read_options import ReadOptions
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
-_CLASSES_KEPT = 100
+_NO_STATES = "--three-states needs a label for each position"
 
 
 def _choice(kind: type[_Choice], given: str | None, flag: str) -> _Choice | None:
@@ -67,7 +67,6 @@ class DatasetBuilder:
         self.uracil: bool | None = None
         self.label_file = LabelFile.read(self.options.labels) if self.options.labels else None
         self._check_options()
-        self._refuse_totals()
         infer_roles(self.table, self.profiles, self.roles, self.options)
         ids = self._ids()
         records = Records(Schema(Shape.TABLE), ids, self._labels(ids), self._groups())
@@ -83,20 +82,6 @@ class DatasetBuilder:
             raise SettingError("--label-pattern reads FASTA headers; for a table, use --label")
         if self.options.shape == Shape.TABLE and "sequence" in self.roles.of:
             raise SettingError(f"--shape table: {self.table.source} holds sequences; leave it out")
-
-    def _refuse_totals(self) -> None:
-        first = self.profiles[0].text
-        if len(first) > 2 and not self.table.sequences_only and not self.table.marks:
-            last = first.codes[-1]
-            total = first.values[last].lower().rstrip(":") in (
-                "total",
-                "totals",
-                "grand total",
-                "sum",
-            )
-            if total and self.profiles[0].counts[last] == 1:
-                place = self.gathered.place(len(first) - 1)
-                raise InputError(f"{place}: this looks like a row of totals; remove it")
 
     def _column(self, role: str) -> Nominal | None:
         position = self.roles.of.get(role)
@@ -138,7 +123,7 @@ class DatasetBuilder:
             self.decisions.append(("labels from", "the name of each file"))
             return [stem for stem, rows in self.gathered.stems for _ in range(rows)]
         profile = self.profiles[self.roles.of["label"]]
-        if profile.kind is Kind.CODES and not self.table.marked("label"):
+        if profile.kind in (Kind.CODES, Kind.WHOLE) and not self.table.marked("label"):
             column = self._coded(profile.name, column)
         if self.options.label_pattern and not profile.filled:
             raise InputError(f"{self.table.source}: no header matches --label-pattern; check it")
@@ -173,7 +158,9 @@ class DatasetBuilder:
                 "(--delimiter), or name features with --nominal or --sequence"
             )
         if self.options.three_states:
-            raise SettingError("--three-states needs a label for each position; leave it out")
+            raise SettingError(
+                f"{_NO_STATES}; pass --sequence COL and --shape per-position, or leave it out"
+            )
         columns = tuple(map(self._feature, positions))
         features = tuple(
             Feature(self.profiles[position].name, numeric=not isinstance(column, Nominal))
@@ -229,12 +216,13 @@ class DatasetBuilder:
             schema = Schema(Shape.PER_POSITION, alphabet=alphabet)
             found = f"{sum(map(len, sequences)):,} letters of {kind}, with a label for each"
         elif options.three_states:
-            raise SettingError("--three-states needs a label for each position; leave it out")
+            raise SettingError(f"{_NO_STATES}; pass --shape per-position, or leave it out")
         else:
             labels, length = records.labels, letters.common_length(sequences, place)
             schema = Schema(Shape.SEQUENCE, length=length, alphabet=alphabet)
             found = f"{counted(length, 'position')} of {kind}"
             self._note_near_duplicates(labels)
+            self._note_long_labels(labels, length)
         self.decisions.append(("features", found))
         return replace(records, schema=schema, labels=labels, sequences=sequences)
 
@@ -254,6 +242,13 @@ class DatasetBuilder:
             reason = self.roles.reasons[position]
             by_reason.setdefault(reason, []).append(self.profiles[position].name)
         self.decisions += [("ignored", f"{listed(v)} ({why})") for why, v in by_reason.items()]
+
+    def _note_long_labels(self, labels: list[str | None], length: int) -> None:
+        if not self.options.shape and set(map(len, filter(None, set(labels)))) == {length} != {1}:
+            self.notes.append(
+                "each label is as long as its sequence, and is read as one class; "
+                "for a class at each position, pass --shape per-position"
+            )
 
     def _note_units(self) -> None:
         asked = self.roles.nominal
@@ -296,7 +291,6 @@ class DatasetBuilder:
     def _laid_out(self, records: Records) -> Schema:
         names = self.table.all_names()
         named = {role: names[position] for role, position in self.roles.of.items()}
-        wide = records.schema.shape is not Shape.PER_POSITION
         layout = Layout(
             columns=names,
             named=self.table.names is not None,
@@ -306,9 +300,10 @@ class DatasetBuilder:
             sequence=named.get("sequence"),
             missing=self.options.missing_marks,
             three_states=self.options.three_states,
-            classes=sorted(filter(None, set(records.labels)))[:_CLASSES_KEPT] if wide else [],
             codes=self.codes,
             uracil=self.uracil,
+            label_pattern=self.options.label_pattern,
+            **contents_of(records, names),
         )
         label_name = named.get("label", "label") if layout.named else "label"
         return replace(records.schema, label_name=label_name, layout=asdict(layout))

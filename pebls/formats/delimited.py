@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 from pebls.errors import InputError, SettingError
 from pebls.formats import limits
 from pebls.formats.header import SAMPLE_ROWS, find_frame, is_remark, usual_width
+from pebls.formats.layout import Layout
 from pebls.formats.source import BLOCK_SIZE
 from pebls.formats.splitting import (
     Dialect,
@@ -27,7 +28,7 @@ _WHOLE_LINE = "\0"
 
 
 def read_delimited(
-    source: str, blocks: Iterator[str], options: ReadOptions, known: Collection[str] | None
+    source: str, blocks: Iterator[str], options: ReadOptions, known: Layout | None
 ) -> Table:
     head, line = _first_text(blocks)
     hint = re.match(r'"?sep=(.)"?[,;\t]*\n', head)
@@ -42,7 +43,7 @@ def read_delimited(
     if not sample:
         empty = InputError(f"{source}: is empty; give a file with records")
         raise open_quote(source, unclosed) if unclosed else empty
-    frame = find_frame(source, sample, options.header, known)
+    frame = find_frame(source, sample, options, known)
     check_width(f"{source}:{sample[0][0]}", frame.width)
     start, repeated = sample[frame.start - (frame.header is not None)]
     if frame.header is not None:

@@ -46,12 +46,23 @@ def entries(source: str, blocks: Iterable[str]) -> Iterator[Entry]:
     yield start, header, "".join(pieces)
 
 
-def read_fasta(source: str, blocks: Iterator[str], stem: str | None, pattern: str | None) -> Table:
-    """Labels come from `pattern`, else from `label=` fields in the headers, else are `stem`."""
+def read_fasta(
+    source: str,
+    blocks: Iterator[str],
+    stem: str | None,
+    pattern: str | None,
+    remembered: str | None = None,
+) -> Table:
+    """Labels come from `pattern`, else from `label=` fields in the headers, else are `stem`.
+
+    A model's `remembered` pattern stands in for `pattern`, except in an export that it misses.
+    """
     found = entries(source, blocks)
     first = next(found)
     fields = dict(_FIELD.findall(first[1]))
     described = "label" in fields or "labels" in fields
+    if pattern is None and remembered and (not described or re.search(remembered, first[1])):
+        pattern = remembered
     names = ["id", "sequence", "label", *["group"] * ("group" in fields)]
     if pattern is not None:
         describe, origin = _by_pattern(pattern), "a pattern on the header"

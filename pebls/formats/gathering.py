@@ -18,6 +18,7 @@ from pebls.formats.opening import open_table
 from pebls.formats.profile import Profile
 from pebls.formats.roles import Roles, assign_by_name, given_roles
 from pebls.formats.table import Batch, Table, listed, position_of
+from pebls.formats.totals import refuse_totals
 from pebls.read_options import ReadOptions
 
 NOMINAL_REMEDY = ", or pass --nominal for the column"
@@ -123,6 +124,7 @@ def gather(paths: Sequence[str | Path], options: ReadOptions) -> Gathered:
                 roles = given_roles(table, options)
                 assign_by_name(table, roles, labelled_elsewhere=options.labels is not None)
                 gathered = Gathered(table, roles, options)
+            refuse_totals(table)
             gathered.add(table)
     if gathered is None:
         raise InputError("no file was given; name one, or - for standard input")

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pebls.errors import InputError
 from pebls.formats.cells import NO_NUMBER
+from pebls.formats.layout import Layout
 from pebls.formats.table import (
     ID_NAMES,
     LABEL_NAMES,
@@ -20,6 +21,7 @@ from pebls.formats.table import (
     refuse_ragged,
     split_marks,
 )
+from pebls.read_options import ReadOptions
 
 SAMPLE_ROWS = 300
 _TITLE_ROWS = 40
@@ -43,16 +45,19 @@ class Frame(NamedTuple):
 
 
 def find_frame(
-    source: str, sample: Sequence[Row], header: bool | None, known: Collection[str] | None
+    source: str, sample: Sequence[Row], options: ReadOptions, known: Layout | None
 ) -> Frame:
-    """Frame the first non-empty rows. `known` holds a model's column names, for queries."""
+    """Frame the first non-empty rows. `known` describes a model's dataset, for queries."""
+    header, given = options.header, options.label or ""
     rows = [[cell.strip() for cell in cells] for _, cells in sample]
     width = usual_width([cells for cells in rows if not is_remark(cells)] or rows)
     used = max(_extent(cells[:width]) for cells in rows if len(cells) >= width) or width
     first = next((index for index, cells in enumerate(rows) if not _is_title(cells, used)), 0)
 
     def odds(index: int, cells: list[str]) -> float:
-        return _header_odds(cells, [row for row in rows[index + 1 :] if len(row) >= used], known)
+        body = [row for row in rows[index + 1 :] if len(row) >= used]
+        label = int(given[:9]) if given.isdecimal() else used
+        return _header_odds(cells, body, known, min(label, len(cells)) - 1)
 
     if header is not False:
         for index, needed in _candidates(rows, used, first):
@@ -134,7 +139,7 @@ def _refuse_first_row(source: str, sample: Sequence[Row], width: int, header: bo
     refuse_ragged(source, sample[0], width)
 
 
-def _judge(place: str, odds: float, known: Collection[str] | None) -> bool:
+def _judge(place: str, odds: float, known: Layout | None) -> bool:
     if known is not None:
         return odds >= _PLAIN
     if 0 <= odds < _LIKELY:
@@ -149,7 +154,9 @@ def _names_a_role(cell: str) -> bool:
     return bool(marks) or folded(name) in _ROLE_NAMES
 
 
-def _header_odds(cells: list[str], body: list[list[str]], known: Collection[str] | None) -> float:
+def _header_odds(
+    cells: list[str], body: list[list[str]], known: Layout | None, label: int
+) -> float:
     """Roughly the log10 odds that `cells` are names and not one more record like `body`."""
     # Joined files repeat their header now and then; a record may repeat often.
     others = [row for row in body if row[: len(cells)] != cells]
@@ -163,8 +170,10 @@ def _header_odds(cells: list[str], body: list[list[str]], known: Collection[str]
     if counting and body and all(row[last] != cells[last] for row in body):
         return 2.0
     weighed = {*range(min(last, _COLUMNS_WEIGHED)), last}
-    # A few queries cannot show that a value is rare.
-    novelty = known is None or len(others) >= 10
+    # Rare values say nothing in a row that ends in a class, or among a few queries.
+    classed = sum(row[label] == cells[label] for row in others) > 1
+    classed = classed or (known is not None and cells[label] in known.classes)
+    novelty = not classed and (known is None or len(others) >= 10)
     odds = sum(_cell_odds(cells[at], [row[at] for row in others], novelty) for at in weighed)
     if last and len({len(row[last]) for row in others}) > 2:
         # Labels that run along their sequences are as long as them; names are not.
@@ -174,18 +183,18 @@ def _header_odds(cells: list[str], body: list[list[str]], known: Collection[str]
     return odds - 1.5 * (len(names) - len(set(names))) - bool(copies)
 
 
-def _is_named(cells: list[str], body: list[list[str]], known: Collection[str] | None) -> bool:
+def _is_named(cells: list[str], body: list[list[str]], known: Layout | None) -> bool:
     """Whether the row names a role or the model's columns, with words that are not values."""
 
     def new(at: int) -> bool:
         return all(row[at].casefold() != cells[at].casefold() for row in body)
 
-    if known:
-        names = set(map(folded, known))
-        found = [at for at, c in enumerate(cells) if folded(c) in names and not _is_number(c)]
-        if list(known) == cells or (
-            2 * len(found) > min(len(names), len(cells)) and all(map(new, found[:20]))
-        ):
+    if known and known.columns:
+        names = set(map(folded, known.columns))
+        found = (at for at, c in enumerate(cells) if folded(c) in names and not _is_number(c))
+        named = [folded(cells[at]) for at in found if new(at)]
+        most = bool(body) and 2 * len(named) > min(len(names), len(cells))
+        if most or known.columns == cells or not set(named).issubset(known.also_values):
             return True
     roles = [cell for at, cell in enumerate(cells) if _names_a_role(cell) and new(at)]
     if roles == ["target"]:

@@ -27,7 +27,7 @@ def parse_inline(text: str, schema: Schema) -> Records:
     else:
         ids, cells = _sequence(typed)
     batch = Batch(_SOURCE, np.zeros(0, int), [[cell] for cell in cells], ids)
-    table = Table(_SOURCE, len(cells), iter([batch]), names)
+    table = Table(_SOURCE, len(cells), iter([batch]), names, typed=True)
     match.find(table, batch, list(range(len(cells))))
     if names and (unknown := match.unused(list(range(len(cells))))):
         strangers = [names[p] for p in unknown if names[p] not in match.layout.columns]

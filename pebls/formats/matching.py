@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from pebls.engine.records import Column, Nominal, Records, Schema, Shape
 from pebls.errors import InputError
 from pebls.formats import sequences as letters
@@ -14,13 +12,13 @@ from pebls.formats.cells import (
     as_numbers,
     as_text,
     is_blank,
-    numbers_of,
     optional_text,
     respelled,
     stripped,
     values_of,
 )
 from pebls.formats.layout import Layout
+from pebls.formats.positions import arrange
 from pebls.formats.table import (
     ID_NAMES,
     LABEL_NAMES,
@@ -28,11 +26,11 @@ from pebls.formats.table import (
     Batch,
     Cells,
     Table,
-    counted,
     default_name,
     first_named,
     folded,
     listed,
+    position_of,
 )
 
 _SAMPLE = 200
@@ -54,7 +52,9 @@ class Match:
         elif table.sequences_only:
             raise InputError(f"{table.source}: holds sequences, but the model takes a table")
         elif table.names is None or not self._find_features(table, free):
-            self._by_position(first, free)
+            arrangement = arrange(table, first, free, self.schema, self.layout, self.roles)
+            self.features = arrangement.features
+            self.roles.update(arrangement.roles | self.roles)
         if table.names is not None:
             for role, usual in (("label", LABEL_NAMES), ("id", ID_NAMES), ("group", ())):
                 own = getattr(self.layout, role)
@@ -80,6 +80,13 @@ class Match:
         absent = [name for name, position in zip(wanted, found, strict=True) if position is None]
         if absent and not self.layout.named:
             return False
+        for name in absent:
+            if (position := position_of(name, names)) is not None:
+                role = next((role for role, at in self.roles.items() if at == position), "ignore")
+                raise InputError(
+                    f"{table.source}: --{role} takes the column {listed([name])}, which the model "
+                    "needs as a feature; leave it in"
+                )
         if absent:
             raise InputError(
                 f"{table.source}: has no column {listed(absent)}, which the model needs; "
@@ -87,45 +94,6 @@ class Match:
             )
         self.features = [position for position in found if position is not None]
         return True
-
-    def _by_position(self, first: Batch, free: list[int]) -> None:
-        """Try the dataset's columns, then those without label, id or ignored ones."""
-        layout, names = self.layout, [feature.name for feature in self.schema.features]
-        given = {getattr(layout, role) for role in self.roles}
-        label = layout.label or self.schema.label_name
-        needed = {*names, label, layout.id, layout.group}
-        orders = [
-            layout.columns,
-            [name for name in layout.columns if name != label],
-            [name for name in layout.columns if name != layout.id],
-            names,
-            [*names, label],
-            [name for name in layout.columns if name in needed],
-        ]
-        orders = [[name for name in order if name not in given] for order in orders]
-        filled = [position for position in free if not is_blank(first.columns[position])]
-        spanned = [p for p in free if filled and filled[0] <= p <= filled[-1]]
-        for columns in (free, spanned):
-            fitting = [dict(zip(o, columns, strict=True)) for o in orders if len(o) == len(columns)]
-            if fitting:
-                break
-        if not fitting:
-            raise InputError(
-                f"{first.place(0)}: {counted(len(free), 'value')}, expected {len(names)} "
-                f"({listed(names, 5)}) with or without the label; check the columns"
-            )
-        best = max(fitting, key=lambda at: self._fit(first, at, label))
-        self.features = [best[name] for name in names]
-        for role, name in (("label", label), ("id", layout.id), ("group", layout.group)):
-            if name in best:
-                self.roles.setdefault(role, best[name])
-
-    def _fit(self, first: Batch, at: dict[str, int], label: str) -> float:
-        amounts = [at[feature.name] for feature in self.schema.features[:20] if feature.numeric]
-        samples = (values_of(first.columns[position])[:_SAMPLE] for position in amounts)
-        misfits = sum(bool(np.isinf(numbers_of(sample)).any()) for sample in samples)
-        labelled = self._share_of_classes(first.columns[at[label]]) - 0.5 if label in at else 0
-        return labelled - misfits
 
     def _share_of_classes(self, cells: Cells) -> float:
         sample = [value.strip() for value in values_of(cells)[:_SAMPLE]]

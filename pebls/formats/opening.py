@@ -40,7 +40,7 @@ def open_table(
         if options.input_format == "xlsx" or source.start.startswith(_ZIP):
             from pebls.formats.workbook import read_workbook
 
-            table = read_workbook(source, stack, options, layout.columns if layout else None)
+            table = read_workbook(source, stack, options, layout)
         else:
             table = _read_text(source, options, layout)
         if source.encoding and not source.encoding.lower().startswith("utf-8"):
@@ -82,7 +82,8 @@ def _read_text(source: Source, options: ReadOptions, layout: Layout | None) -> T
 
         if kind == "residues":
             return read_residues(source.name, blocks)
-        return read_fasta(source.name, blocks, _stem(source), options.label_pattern)
+        remembered = layout.label_pattern if layout else None
+        return read_fasta(source.name, blocks, _stem(source), options.label_pattern, remembered)
     if kind == "arff":
         from pebls.formats.arff import read_arff
 
@@ -90,7 +91,7 @@ def _read_text(source: Source, options: ReadOptions, layout: Layout | None) -> T
     from pebls.formats.c45 import apply_names, drop_row_endings
     from pebls.formats.delimited import read_delimited
 
-    table = read_delimited(source.name, blocks, options, layout.columns if layout else None)
+    table = read_delimited(source.name, blocks, options, layout)
     if table.names is None:
         drop_row_endings(table, layout.classes if layout else ())
         if layout is None:

@@ -121,6 +121,16 @@ class Profile:
         fits = 2 <= self.distinct <= limits.MAX_CLASSES
         return fits and self.kind in (Kind.TEXT, Kind.CODES) and not self.names_rows
 
+    @property
+    def can_be_last_label(self) -> bool:
+        """Where a label is expected, small whole numbers or a few repeated ones will do."""
+        if not self.numeric or not 2 <= self.distinct <= MAX_CODES or self.counts_rows:
+            return self.can_be_label
+        finite = np.isfinite(self.numbers)
+        small = self.kind is Kind.WHOLE and np.abs(self.numbers[finite]).max() <= MAX_CODES
+        repeated = self.filled >= 2 * self.distinct and np.median(self.counts[finite]) > 1
+        return bool(small or repeated) or self.can_be_label
+
     @cached_property
     def sequence_length(self) -> int:
         """The median length if the values read as DNA or protein, else 0."""

@@ -14,6 +14,7 @@ from pebls.formats.layout import Layout
 from pebls.formats.matching import Match
 from pebls.formats.opening import open_table
 from pebls.formats.table import Table, counted, listed
+from pebls.formats.totals import refuse_totals
 from pebls.read_options import ReadOptions
 
 BATCH_RECORDS = 50_000
@@ -34,6 +35,7 @@ def stream_queries(
     count = 0
     for path in paths:
         with open_table(path, options, layout) as table:
+            refuse_totals(table, set(layout.classes).union(*layout.values.values()))
             match = _matched(table, Match(schema, layout), options, note)
             for records in _evened(_converted(table, match, options, label_file, count)):
                 count += len(records)

@@ -47,12 +47,15 @@ def read_queries(
     return stream_queries(paths, schema, options, note)
 
 
-def labels_are_stems(path: str | Path, options: ReadOptions) -> bool:
+def labels_are_stems(path: str | Path, options: ReadOptions, schema: Schema | None = None) -> bool:
     """Whether the records of this file are labelled only by its name.
 
-    Standard input and pipes never are, and are left unread.
+    Standard input and pipes never are, and are left unread. Nor are queries for a `schema` whose
+    dataset took its labels from a pattern.
     """
     if str(path) == "-" or not Path(path).is_file() or options.labels or options.label_pattern:
+        return False
+    if schema is not None and schema.layout.get("label_pattern"):
         return False
     from pebls.formats.opening import has_stem_labels
 

@@ -182,7 +182,8 @@ def _find_ids(
         if found and not by_name and "sequence" in roles.of and _is_long(profile):
             continue
         if found and "id" not in roles.of and profile.nearly_unique:
-            roles.assign("id", position, "by its name" if by_name else "its values hardly repeat")
+            held = "it counts the rows" if profile.counts_rows else "its values hardly repeat"
+            roles.assign("id", position, "by its name" if by_name else held)
         elif found:
             roles.ignore(position, "looks like an id; --nominal keeps it, --group groups by it")
 
@@ -199,6 +200,9 @@ def _find_label(table: Table, profiles: list[Profile], roles: Roles, options: Re
         roles.assign("label", along, "the first column that runs along the sequence")
     amounts = roles.numeric | {p for p, kind in table.declared.items() if kind == "numeric"}
     symbols = [position for position in free if position not in amounts]
+    last = [p for p in free[-1:] if profiles[p].numeric and profiles[p].can_be_last_label]
+    if last and last[0] in symbols:
+        roles.assign("label", last[0], "the last column that can be one")
     if "sequence" in roles.of:
         symbols = [p for p in symbols if not profiles[p].nearly_unique] or symbols
     fitting = (p for p in reversed(symbols) if profiles[p].can_be_label)

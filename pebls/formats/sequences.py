@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from string import ascii_uppercase
@@ -119,7 +120,9 @@ def label_each_position(sequences: Sequence[str], labels: Sequence[str | None]) 
     lengths = set(map(len, fitting))
     if not fitting or 2 * len(fitting) < len(pairs[:2000]) or max(lengths) == 1:
         return False
-    if len(lengths) > 1:
+    # States come in runs, as in hhh__, and no word has a letter three times over.
+    runs = sum(len(set(label)) > 1 and bool(re.search(r"(\D)\1\1", label)) for label in fitting)
+    if len(lengths) > 1 or 2 * runs > len(fitting):
         return True
     varied = max(lengths) >= 6 and len(set(fitting)) > max(
         min(4, len(fitting) - 1), len(fitting) / 2, 2

@@ -43,7 +43,10 @@ class Batch(NamedTuple):
 
 @dataclass
 class Table:
-    """`marks` settle a column's role or kind; `declared` kinds yield to what a column is for."""
+    """`marks` settle a column's role or kind; `declared` kinds yield to what a column is for.
+
+    `typed` says that this is one record as a user typed it, and no file.
+    """
 
     source: str
     width: int
@@ -57,6 +60,7 @@ class Table:
     sequences_only: bool = False
     stem: str | None = None
     stem_labels: bool = False
+    typed: bool = False
 
     def peek(self) -> Batch | None:
         first = next(self.batches, None)

@@ -6,7 +6,7 @@ import datetime
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from typing import IO, Any
@@ -16,6 +16,7 @@ import openpyxl
 from pebls.errors import InputError, PeblsError, SettingError
 from pebls.formats import limits
 from pebls.formats.header import SAMPLE_ROWS, find_frame
+from pebls.formats.layout import Layout
 from pebls.formats.source import Source, check_inflation, rewound
 from pebls.formats.table import Row, Table, batches_of, listed, position_of
 from pebls.read_options import ReadOptions
@@ -24,7 +25,7 @@ _SHEET_ROWS = 2**20
 
 
 def read_workbook(
-    source: Source, stack: ExitStack, options: ReadOptions, known: Collection[str] | None
+    source: Source, stack: ExitStack, options: ReadOptions, known: Layout | None
 ) -> Table:
     name = source.name
     with _parsing(name):
@@ -37,7 +38,7 @@ def read_workbook(
         raise InputError(f"{name}: the sheet {sheet.title!r} is empty; choose one with --sheet")
     padded = _padded(name, chain(sample, rows), max(len(cells) for _, cells in sample))
     sample = list(islice(padded, len(sample)))
-    frame = find_frame(name, sample, options.header, known)
+    frame = find_frame(name, sample, options, known)
     table = Table(
         name, frame.width, batches_of(name, chain(sample[frame.start :], padded), frame.width)
     )

@@ -102,3 +102,15 @@ def test_the_callers_array_is_left_alone():
 def test_bad_data(data, labels, message):
     with pytest.raises(InputError, match=message):
         from_python(data, labels)
+
+
+def test_the_column_that_labels_ids_or_groups_came_from_is_no_feature(files):
+    frame = pd.DataFrame({"who": [*"pqr"], "lab": [*"nns"], "x": [1, 2, 3], "y": [*"aba"]})
+    for labels in (frame.y, frame[["y"]], frame.y == "a"):
+        records = from_python(frame, labels, ids=frame.who, groups=frame.lab)
+        assert files.columns(records) == {"x": [1, 2, 3]}
+    assert "y" in files.columns(from_python(frame, pd.Series([*"aab"], name="y")))
+    unnamed = pd.DataFrame([[1, "a"], [2, "b"]])
+    assert files.columns(from_python(unnamed, unnamed[1])) == {"col1": [1, 2]}
+    schema = from_python(frame, "y").schema
+    assert "lab" in files.columns(from_python(frame, schema=schema, groups=frame.lab))

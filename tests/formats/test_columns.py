@@ -186,3 +186,23 @@ def test_an_old_label_is_no_feature_when_labels_come_from_a_file(files):
 def test_one_stray_comma_does_not_turn_decimals_into_thousands(files):
     with pytest.raises(InputError, match=r":4: the comma in '1,5'"):
         files.read("x\tclass\n1.234\ta\n2.345\tb\n1,5\ta\n")
+
+
+def test_a_first_row_of_rare_words_with_a_class_is_a_record(files):
+    rows = ["my bird flew N", *["the cat sat N", "a dog ran N", "the dog sat V", "a cat ran V"] * 3]
+    assert len(files.read("\n".join(rows))) == 13
+    assert len(files.read("\n".join(row[::-1] for row in rows), label="1")) == 13
+    assert len(files.read(table(age=range(20, 32), y=list("yn" * 6)))) == 12
+
+
+@pytest.mark.parametrize(
+    "labels", [[1, 0], [0, 1, 2], [0, 1, 2, 3, 0], [1, 2, 3, 4, 5, 1], [1.1, 2.7, 3.4] * 20]
+)
+def test_a_last_column_of_small_or_repeated_numbers_is_the_label(files, labels):
+    a, b = ((letters * 30)[: len(labels)] for letters in ("xz", "pq"))
+    assert files.read(table(a=a, b=b, y=labels)).labels == list(map(str, labels))
+
+
+def test_an_id_that_counts_the_rows_is_called_so(files):
+    reading = files.reading(table(n=range(1, 13), x=COLOURS, label=CLASSES))
+    assert "it counts the rows" in dict(reading.decisions)["id"]

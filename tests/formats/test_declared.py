@@ -84,3 +84,17 @@ def test_test_labels_lose_their_dot_with_or_without_a_header(files):
 def test_a_class_that_ends_in_a_dot_keeps_it(files):
     schema = files.read("p,Inc.\np,person\nq,Inc.\n").schema
     assert files.query("p,Inc.\n", schema).labels == ["Inc."]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "yes, no.\nNo. legs: continuous. town: St. Ives, Ely.\n",
+        "yes, no. No legs: continuous.  town: St. Ives,\nEly.\n",
+    ],
+)
+def test_declarations_may_share_a_line(files, names):
+    files.write(names, "pets.names")
+    columns = files.columns(files.read("2,Ely,yes\n4,Ely,no\n" * 2, "pets.data"))
+    assert [name.replace(".", "") for name in columns] == ["No legs", "town"]
+    assert list(columns.values()) == [[2, 4] * 2, ["Ely"] * 4]

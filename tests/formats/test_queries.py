@@ -223,3 +223,71 @@ def test_row_numbers_are_told_from_ids(files, table, dna, monkeypatch):
     assert [records.take([0]).numbered for records in numbered + named] == [True] * 5 + [False] * 5
     assert Records.concatenate(numbered[:2]).numbered
     assert not Records.concatenate([numbered[0], named[0]]).numbered
+
+
+NUMBERS = "id,x,class\n1,1.5,0\n2,2.5,0\n3,8.5,1\n4,9.5,1\n"
+STARS = "id,heat,mass,class\n1,4700,1.5e30,light\n2,46000,7.5e31,heavy\n"
+WORDS = "id,colour,size,class\n1,green,big,A\n2,red,small,B\n"
+TAX = "refund,status,cheat\nYes,Single,No\nNo,Married,No\nNo,Single,Yes\n"
+
+
+@pytest.mark.parametrize(
+    ("training", "text", "ids", "labels"),
+    [
+        (NUMBERS, "1.6,2\n9.4,2\n", ["1", "2"], ["2", "2"]),
+        (NUMBERS, "5,1\n", ["1"], ["1"]),
+        (NUMBERS, "5,1.6\n6,9.4\n", ["5", "6"], [None, None]),
+        (STARS, "9000,3e30,7\n", ["1"], ["7"]),
+        (STARS, "9,9000,3e30\n", ["9"], [None]),
+        (WORDS, "green,big,C\n", ["1"], ["C"]),
+        (WORDS, "7,green,big\n", ["7"], [None]),
+    ],
+)
+def test_values_tell_an_id_from_a_new_label(files, training, text, ids, labels):
+    records = files.query(text, files.read(training).schema)
+    assert (records.ids, records.labels) == (ids, labels)
+
+
+def test_where_values_do_not_tell_an_option_must(files):
+    schema = files.read(NUMBERS).schema
+    with pytest.raises(InputError, match="--id or --label"):
+        files.query("5,2\n", schema)
+    assert files.columns(files.query("5,2\n", schema, id="1")) == {"x": [2]}
+    assert files.columns(files.query("5,2\n", schema, label="2")) == {"x": [5]}
+
+
+@pytest.mark.parametrize(
+    ("training", "text", "name", "label"),
+    [
+        (NUMBERS, "5,2", "1", "2"),
+        (NUMBERS, "7,5,2", "7", "2"),
+        (STARS, "9000,3e30,7", "1", "7"),
+        (WORDS, "teal,huge,C", "1", "C"),
+    ],
+)
+def test_a_typed_record_has_an_id_only_with_every_column(files, training, text, name, label):
+    record = parse_record(text, files.read(training).schema)
+    assert (record.ids, record.labels) == ([name], [label])
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("marital,refund\nMarried,No\nSingle,No\nSingle,Yes\n", {}, "has no column status"),
+        ("refund,marital,cheats\nNo,Married,No\nNo,Single,Yes\n", {}, "has no column status"),
+        (TAX + "Total,3,\n", {}, ":5: this looks like a row of totals"),
+        (TAX, {"ignore": "1"}, "--ignore takes the column refund"),
+        (TAX, {"id": "status"}, "--id takes the column status"),
+    ],
+)
+def test_what_is_no_query(files, text, options, message):
+    with pytest.raises(InputError, match=message):
+        files.query(text, files.read(TAX).schema, **options)
+
+
+def test_a_value_is_neither_a_name_nor_a_total(files):
+    read = files.read("loss,part,class\ntotal,loss,a\npart,roof,b\n").schema
+    built = from_python({"loss": ["total", "part"], "part": ["loss", "roof"]}, ["a", "b"]).schema
+    for schema in (read, built):
+        records = files.query("part,roof\ntotal,roof\n", schema)
+        assert files.columns(records)["loss"] == ["part", "total"]

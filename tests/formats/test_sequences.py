@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from pebls.engine.records import Alphabet, Shape
-from pebls.errors import InputError
+from pebls.errors import InputError, SettingError
 from pebls.formats.reading import labels_are_stems, read_dataset
 from pebls.read_options import ReadOptions
 
@@ -134,3 +134,22 @@ def test_a_class_name_as_long_as_the_sequence_is_one_label(files):
 def test_bad_sequences(files, text, message):
     with pytest.raises(InputError, match=message):
         files.read(text)
+
+
+def test_queries_are_labelled_by_the_pattern_of_their_dataset(files):
+    schema = files.read(">a x=1\nACGT\n>b x=2\nTTGA\n", label_pattern=r"x=(\d)").schema
+    text = ">c\nACGT\n>d x=2 y=3\nTTGA\n"
+    assert files.query(text, schema).labels == [None, "2"]
+    assert files.query(text, schema, label_pattern=r"y=(\d)").labels == [None, "3"]
+    assert files.query(">e label=1\nACGT\n", schema).labels == ["1"]
+    assert not labels_are_stems(files.write(text), ReadOptions(), schema)
+
+
+def test_short_labels_as_long_as_their_sequences(files):
+    runs = "seq,ss\nMKVLA,hhh__\nACDEF,eee__\n"
+    assert files.read(runs, three_states=True).labels == ["HHHCC", "EEECC"]
+    assert files.read(runs).schema.shape == "per-position"
+    doubtful = "seq,ss\nMKVLA,hh_ee\nACDEF,ee_hh\n"
+    assert "--shape per-position" in files.reading(doubtful).notes[0]
+    with pytest.raises(SettingError, match="--shape per-position"):
+        files.read(doubtful, three_states=True)
