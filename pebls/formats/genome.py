@@ -63,7 +63,7 @@ class Genome:
         self._stream.seek(0)
         source = replace(self._source, start=self._stream.read(BLOCK_SIZE), rest=self._stream)
         line, held = 0, "\n"
-        for text in chain(source._decoded(), "\n"):
+        for text in chain(source.decoded(), "\n"):
             text = held + text.replace("\ufeff", "")
             marked = any(mark in text for mark in ">;#`")
             parts = _NOT_LETTERS.split(text) if marked else [text]

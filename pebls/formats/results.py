@@ -138,7 +138,7 @@ def output_file(
                 raise ConflictError(f"{path}: is the store or an input; write to another file")
         if path.is_dir():
             raise OutputError(f"{path}: is a folder; name a file in it")
-        if _is_stream(path):
+        if is_stream(path):
             with path.open("a", encoding="utf-8", newline="") as stream:
                 yield stream
         else:
@@ -158,7 +158,7 @@ def _same_file(path: Path, kept: Path) -> bool:
     return os.path.realpath(path) == os.path.realpath(kept)
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """/dev/stdout may lead to a file that the shell opened, which must not be swapped."""
     standard = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+", str(path))
     return bool(standard) or (path.exists() and not path.is_file())

@@ -49,7 +49,7 @@ class Source:
         """The text in pieces that end with a line feed, accents composed."""
         pending: list[str] = []
         line = 1
-        for text in self._decoded():
+        for text in self.decoded():
             if "\0" in text:
                 line += text.count("\n", 0, text.index("\0"))
                 raise InputError(f"{self.name}:{line}: holds a NUL byte; save it as plain text")
@@ -73,7 +73,7 @@ class Source:
         # Finishing the line keeps a character whole for the library that names the encoding.
         return (chunk + self.rest.readline(BLOCK_SIZE) for chunk in chunks)
 
-    def _decoded(self) -> Iterator[str]:
+    def decoded(self) -> Iterator[str]:
         line_ends = io.IncrementalNewlineDecoder(None, translate=True)
         decoder = None
         try:

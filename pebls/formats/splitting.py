@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pebls.engine.instances import renumber
 from pebls.engine.records import Ints, Nominal, code_type
+from pebls.engine.search.copies import first_copies
 from pebls.errors import InputError
 from pebls.formats import limits
 from pebls.formats.source import BLOCK_SIZE
 from pebls.formats.table import Batch, Cells, Row, check_width
 
 _WORD = 8
+_LONGEST_CODED = 5 * _WORD
 _MASKS = np.array([256**length - 1 for length in range(_WORD + 1)], dtype=np.uint64)
 _END = "\0"
 """Follows a block, to show whether it ended inside quotes. No source holds this character."""
@@ -70,10 +73,18 @@ def widened(blocks: Iterable[str], width: int) -> Iterator[str]:
     for block in blocks:
         pending += block
         if len(pending) >= wanted:
-            yield pending
+            yield from _around_blank_lines(pending)
             pending = ""
-    if pending:
-        yield pending
+    yield from _around_blank_lines(pending)
+
+
+def _around_blank_lines(block: str) -> Iterator[str]:
+    """A few stray blank lines become blocks of their own, so that the rest splits quickly."""
+    *before, last = block.split("\n\n", 8)
+    for part in before:
+        yield from (part + "\n", "\n")
+    if last:
+        yield last
 
 
 def split_regular(source: str, block: str, line: int, delimiter: str, width: int) -> Batch | None:
@@ -85,7 +96,7 @@ def split_regular(source: str, block: str, line: int, delimiter: str, width: int
         return None
     if delimiter == " " and any(gap in "\n" + block for gap in ("  ", "\t", " \n", "\n ")):
         return None
-    raw = block.encode() + bytes(_WORD)
+    raw = block.encode() + bytes(_LONGEST_CODED)
     data = np.frombuffer(raw, np.uint8)
     ends = np.flatnonzero((data == ord(delimiter)) | (data == ord("\n")))
     if (data[ends[width - 1 :: width]] != ord("\n")).any():
@@ -96,22 +107,29 @@ def split_regular(source: str, block: str, line: int, delimiter: str, width: int
         np.ascontiguousarray(a.reshape(-1, width).T) for a in (starts, ends - starts)
     )
     longest = lengths.max(axis=1).tolist()
-    cells = block.replace("\n", delimiter).split(delimiter)[:-1] if max(longest) > _WORD else []
-    columns: list[Cells] = [
-        cells[index::width] if most > _WORD else _coded(raw, starts[index], lengths[index], most)
-        for index, most in enumerate(longest)
-    ]
+    coded = [_coded(raw, starts[at], lengths[at], most) for at, most in enumerate(longest)]
+    cells = block.replace("\n", delimiter).split(delimiter)[:-1] if None in coded else []
+    columns: list[Cells] = [cells[at::width] if c is None else c for at, c in enumerate(coded)]
     return Batch(source, np.arange(line, line + n_rows), columns)
 
 
-def _coded(raw: bytes, starts: Ints, lengths: Ints, longest: int) -> Nominal:
-    """Code cells of up to eight bytes by reading each as one integer."""
+def _coded(raw: bytes, starts: Ints, lengths: Ints, longest: int) -> Nominal | None:
+    """Code cells by reading their bytes as integers. None for long cells that seldom repeat."""
+    words = np.ndarray(len(raw) - _WORD + 1, "<u8", raw, strides=(1,))
     if longest <= 1:
         letters = np.frombuffer(raw, np.uint8).take(starts) * lengths
         present = np.bincount(letters) > 0
         keys, codes = np.flatnonzero(present), (np.cumsum(present) - 1).take(letters)
-    else:
-        words = np.ndarray(len(raw) - _WORD + 1, "<u8", raw, strides=(1,))
+    elif longest <= _WORD:
         keys, codes = np.unique(words[starts] & _MASKS.take(lengths), return_inverse=True)
-    values = b"\n".join(keys.astype("<u8").view("S8").tolist()).decode().split("\n")
-    return Nominal(values, codes.astype(code_type(len(values))))
+    elif longest <= _LONGEST_CODED and 4 * len(np.unique(words[starts[:400]])) < len(starts[:400]):
+        steps = np.arange(0, longest, _WORD)
+        keys = words[starts[:, None] + steps] & _MASKS.take(lengths[:, None] - steps, mode="clip")
+        firsts, codes = renumber(first_copies(keys), len(keys))
+        keys = keys[firsts]
+    else:
+        return None
+    texts = keys.astype("<u8").view(f"S{keys.size // len(keys) * _WORD}").ravel().tolist()
+    values = b"\n".join(texts).decode().split("\n")
+    column = Nominal(values, codes.astype(code_type(len(values))))
+    return column.renamed(values) if longest > _WORD else column  # a copy may have been missed

@@ -72,7 +72,7 @@ class _File:
 
     def __post_init__(self) -> None:
         # Meet any refusal now. Holding the file open would leave litter after a killed scan.
-        if not results._is_stream(self.path):
+        if not results.is_stream(self.path):
             with suppress(Cancelled), self._opened():
                 raise Cancelled
 
@@ -80,7 +80,7 @@ class _File:
         return results.output_file(self.path, replace=self.replace, protect=self.protect)
 
     def write(self, job: Job, write: Callable[[TextIO, Iterable[Findings]], None]) -> None:
-        if results._is_stream(self.path):
+        if results.is_stream(self.path):
             with self._opened() as stream, closing(job.findings()) as findings:
                 write(stream, findings)
             return

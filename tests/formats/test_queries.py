@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+import pebls
 from pebls.engine.records import Feature, Records, Schema, Shape
 from pebls.errors import InputError
 from pebls.formats import queries
@@ -291,3 +292,15 @@ def test_a_value_is_neither_a_name_nor_a_total(files):
     for schema in (read, built):
         records = files.query("part,roof\ntotal,roof\n", schema)
         assert files.columns(records)["loss"] == ["part", "total"]
+
+
+def test_long_repeating_cells_and_stray_blank_lines_read_as_typed(tmp_path):
+    words = ["Married-civ-spouse", "Married-civ-spousé", "Married-", "x", "Married-civ-spouse-" * 2]
+    cells = [words[row * 7 % 5] for row in range(3000)]
+    lines = [f"{cell},{row % 3}" + "\n" * (row % 900 == 5) for row, cell in enumerate(cells)]
+    path = tmp_path / "long.csv"
+    path.write_text("status,class\n" + "\n".join(lines) + "\n")
+    assert pebls.preview_import(path).records.columns[0].tolist() == cells
+    path.write_text(path.read_text() + "a,b,c\nx,1\n")
+    with pytest.raises(pebls.InputError, match=r"long\.csv:3006"):
+        pebls.preview_import(path)

@@ -59,7 +59,7 @@ def test_text_may_be_cut_anywhere(model, tmp_path, monkeypatch):
     (tmp_path / "g.fa").write_text(text)
     for cut in range(len(text)):
         parts = [text[:cut], text[cut : cut + 1], text[cut + 1 :]]
-        monkeypatch.setattr(source.Source, "_decoded", lambda _, parts=parts: iter(parts))
+        monkeypatch.setattr(source.Source, "decoded", lambda _, parts=parts: iter(parts))
         with genome.open_genome(tmp_path / "g.fa", model.schema) as opened:
             reader = genome.Reader(opened)
             assert (reader.read("a", 1, 4), reader.read("c", 0, 2)) == ("CGT", "TT")
