@@ -115,6 +115,7 @@ def split_regular(source: str, block: str, line: int, delimiter: str, width: int
 
 def _coded(raw: bytes, starts: Ints, lengths: Ints, longest: int) -> Nominal | None:
     """Code cells by reading their bytes as integers. None for long cells that seldom repeat."""
+    codes: Ints
     words = np.ndarray(len(raw) - _WORD + 1, "<u8", raw, strides=(1,))
     if longest <= 1:
         letters = np.frombuffer(raw, np.uint8).take(starts) * lengths

@@ -132,7 +132,8 @@ def test_scores_agree_with_scikit_learn_and_scipy():
     assert ours.auc == pytest.approx(area)
     by_class = [(c.precision, c.recall, c.f1, c.support) for c in ours.classes]
     np.testing.assert_allclose(
-        by_class, np.transpose(metrics.precision_recall_fscore_support(actual, guessed))
+        by_class,
+        np.transpose(metrics.precision_recall_fscore_support(actual, guessed, average=None)),
     )
     wilson = stats.binomtest(ours.correct, ours.total).proportion_ci(method="wilson")
     assert (ours.accuracy_low, ours.accuracy_high) == pytest.approx(tuple(wilson))
