@@ -18,7 +18,7 @@ from pebls.tui.background import showing_notes
 from pebls.tui.detail import ExemplarScreen
 from pebls.tui.dialogs import ExportForm
 from pebls.tui.help import HelpScreen, live_keys
-from pebls.tui.pane import ModelChanged, OpenExemplar, TryRecord
+from pebls.tui.pane import WIDE, ModelChanged, OpenExemplar, TryRecord
 from pebls.tui.predict import Predict
 from pebls.tui.words import safe
 from pebls.tui.workspace import Workspace
@@ -27,7 +27,7 @@ from pebls.tui.workspace import Workspace
 class Workbench(App[None]):
     TITLE = "pebls"
     CSS_PATH = "app.tcss"
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (120, "wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE, "wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("x", "export", "Export", id="table.export", tooltip="Export the focused table"),

@@ -26,7 +26,8 @@ class Comparison:
         title = f"Distance to {name_of(near.exemplar)}, by {'feature' if tabular else 'position'}"
         distance, weight = f"in all {figure(near.distance)}", weight_text(near.exemplar.weight)
         unweighted = f" ({figure(near.raw_distance)} before its weight of {weight})"
-        panel.border_subtitle = distance + unweighted * (near.exemplar.weight != 1)
+        weighed = near.exemplar.weight != 1 and bool(near.distance)
+        panel.border_subtitle = distance + unweighted * weighed
         panel.show(self._by_feature if tabular else self._aligned, title, self._rows)
 
     def _rows(self) -> wb.Rows:

@@ -18,12 +18,17 @@ from pebls.tui.comparison import Comparison
 from pebls.tui.dialogs import ForgetForm
 from pebls.tui.grid import Grid, Table
 from pebls.tui.listing import as_typed, exemplar_table, name_of, neighbour_table, weight_text
-from pebls.tui.pane import ModelChanged, TryRecord
+from pebls.tui.pane import WIDE, ModelChanged, TryRecord
 from pebls.tui.panel import Panel
 from pebls.tui.track import Track
 from pebls.tui.words import MUTED, counted, line, lines, problem, safe
 
 _NEIGHBOURS = 20
+_COUNTED = {
+    "used-correct": ", each counted from 1",
+    "inherit": ", with inherited counts",
+    "off": ", as weights are off",
+}
 
 
 class ExemplarScreen(Screen[None]):
@@ -45,6 +50,7 @@ class ExemplarScreen(Screen[None]):
         self.model, self.position, self.trail = model, position, trail
         self.detail: wb.ExemplarDetail | None = None
         self.background = Background(self)
+        self._tight = False
 
     def compose(self) -> ComposeResult:
         yield Static(id="title")
@@ -67,9 +73,14 @@ class ExemplarScreen(Screen[None]):
             lambda error: grid.show(Table(empty=problem(error))),
         )
 
+    def on_resize(self) -> None:
+        if self.detail and self._tight != (self.size.width < WIDE):
+            self._show(self.detail)
+
     def _show(self, detail: wb.ExemplarDetail) -> None:
         self.detail, model, exemplar = detail, self.model, detail.exemplar
-        name, tight = name_of(exemplar), self.size.width < 120
+        self._tight = tight = self.size.width < WIDE
+        name = name_of(exemplar)
         way = [model.name, *(["…"] if len(self.trail) > 4 else []), *self.trail[-4:]]
         crumbs = line(*(line(step, (" ▸ ", MUTED)) for step in way), (name, "bold $accent"))
         self.query_one("#title", Static).update(line((" pebls  ", "bold $accent"), crumbs))
@@ -97,6 +108,7 @@ class ExemplarScreen(Screen[None]):
             ("   Weight ", MUTED),
             (weight_text(exemplar.weight), "bold"),
             f" = {counted(exemplar.predictions, 'prediction')} / {exemplar.correct:,} correct",
+            (_COUNTED[self.model.settings.exemplar_weights], MUTED),
         )
         stored = f"Stored as number {exemplar.position:,}"
         if judge is None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Literal
 
@@ -67,6 +67,7 @@ class EvaluateForm(Form[wb.Run]):
                 "Labelled records that the model has not seen. → completes the path.",
                 Path,
                 wide=True,
+                flag="--test",
             ),
         ]
         super().__init__(f"Evaluate {model.name}", "Evaluate", fields)
@@ -95,7 +96,8 @@ class TeachForm(Form[tuple[wb.Learned, list[Change]]]):
         field = Field("true_label", help, default=records.labels[0], wide=True)
         about = "The record joins the stored model, and its counts and tables change."
         super().__init__(f"Teach {model.name}", "Teach", [field], about)
-        self.model, self.records = model, records
+        # The form's label wins over one that was typed with the record.
+        self.model, self.records = model, replace(records, labels=[None])
 
     def work(self, values: Values, progress: wb.Progress) -> tuple[wb.Learned, list[Change]]:
         if not (label := values["true_label"]):

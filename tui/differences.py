@@ -62,7 +62,7 @@ class Differences(ModelPane):
         self._reading = Background(self)
         self._features: list[wb.FeatureSummary] = []
         self._best_first = False
-        self._other_style = False
+        self._other_style = self._figures = False
 
     def compose(self) -> ComposeResult:
         with Horizontal():
@@ -132,6 +132,8 @@ class Differences(ModelPane):
             len(table.values) * drawn.row_height + 4, max(6, self.size.height * 2 // 3)
         )
         self.remove_class("numeric")
+        all_three = len(table.values) * (drawn.row_height + 1) + len(table.classes) + 10
+        self.set_class(all_three <= self.size.height, "few-values")
         counts.show(self._counts(table), f"Class counts ({counted(len(table.values), 'value')})")
         heat_map.move_to(0, 2)
         self._read_out()
@@ -141,6 +143,7 @@ class Differences(ModelPane):
         longest = min(max(map(cell_len, table.values)), 16)
         room = self.size.width - self._grid("features").virtual_size.width - 10 - longest
         figures = (room // count >= _FIGURE_WIDTH or count <= 8 or longest > 3) != self._other_style
+        self._figures = figures
         width = max(
             _FIGURE_WIDTH if figures else longest + 1, min(room // count, 22 if figures else 5)
         )
@@ -189,13 +192,21 @@ class Differences(ModelPane):
             frozen=1,
         )
 
+    def _legend(self, table: wb.ValueTable) -> Content:
+        """What the shades stand for, where the cells have no figures."""
+        if self._figures:
+            return Content("")
+        shades = (paint.shade(step / 4, 2, colour=not self.app.no_color) for step in range(5))
+        return line("   0 ", *shades, f" {_small(float(table.differences.max()))}")
+
     @on(Grid.Moved, "#differences")
     def _read_out(self) -> None:
         if table := self.table:
             grid = self._grid("differences")
             a, b = grid.row, grid.column - 1
             difference = figure(float(table.differences[a, b]), 4)
-            grid.border_subtitle = line(f"{table.values[a]} to {table.values[b]}: {difference}")
+            pair = f"{table.values[a]} to {table.values[b]}: {difference}"
+            grid.border_subtitle = line(pair, self._legend(table))
             self._grid("value-counts").move_to(a)
             title = f"Where {table.values[a]} and {table.values[b]} occur"
             self.query_one(Panel).show(lambda room: _side_by_side(table, a, b, room.width), title)

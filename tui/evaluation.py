@@ -12,10 +12,10 @@ from pebls.tui import paint
 from pebls.tui.background import Background
 from pebls.tui.grid import Cell, Column, Grid, Table
 from pebls.tui.listing import Features, as_typed
-from pebls.tui.pane import ModelPane, TryRecord
+from pebls.tui.pane import WIDE, ModelPane, TryRecord
 from pebls.tui.panel import Panel
 from pebls.tui.scores import method_of, score_facts
-from pebls.tui.words import MUTED, figure, fitted, percent, plain
+from pebls.tui.words import MUTED, figure, fitted, percent, plain, problem
 
 
 def run_table(runs: list[wb.Run]) -> Table:
@@ -130,7 +130,15 @@ class Evaluation(ModelPane):
 
     def load(self) -> None:
         model = self.model
-        self.background.run(lambda _: wb.runs(model.store, model.name)[::-1], self._list)
+        self.background.run(
+            lambda _: wb.runs(model.store, model.name)[::-1], self._list, self._lost
+        )
+
+    def _lost(self, error: Exception) -> None:
+        self.add_class("unevaluated")
+        advice = f"✗ {problem(error)}. Press r to read the store again."
+        self._grid("runs").show(Table(empty=advice), "Runs")
+        self.stale = True
 
     def _list(self, runs: list[wb.Run]) -> None:
         self._grid("runs").show(run_table(runs), f"Runs ({len(runs):,})")
@@ -150,18 +158,21 @@ class Evaluation(ModelPane):
             f"Scores of run {run.id}",
             lambda: wb.Rows.of_objects(wb.ClassScores, run.scores.classes),
         )
-        roomy = size.width >= 120 and size.height >= 40
+        roomy = size.width >= WIDE and size.height >= 40
         table = confusion_table(run.scores, self.model.classes, roomy=roomy)
         self._grid("confusion").show(table, "Confusion: true ↓, predicted →")
         wanted = len(table.items) * table.row_height + 4
-        self.query_one("#figures").styles.height = max(8 + 2 * roomy, min(wanted, size.height // 3))
+        # A note may take two lines, and must not lie below the fold.
+        facts = 2 + len(pairs) + sum(name == "note" for name, _ in pairs)
+        least = max(facts, 8 + 2 * roomy)
+        self.query_one("#figures").styles.height = max(least, min(wanted, size.height // 3))
         self.action_errors()
 
     def _read(self, title: str, **which: Any) -> None:
         model, run = self.model, self._grid("runs").item
 
         def show(rows: wb.Rows) -> None:
-            table = judged_table(model, rows, "There are none.", tight=self.app.size.width < 120)
+            table = judged_table(model, rows, "There are none.", tight=self.app.size.width < WIDE)
             self._names = rows.columns
             self._grid("judged").show(table, f"{title} ({len(table.items):,})")
 

@@ -14,7 +14,7 @@ from pebls.errors import SettingError
 from pebls.tui.form import PRINTABLE, Choice, number
 from pebls.tui.grid import Grid, Table
 from pebls.tui.listing import exemplar_table
-from pebls.tui.pane import ModelPane, OpenExemplar
+from pebls.tui.pane import WIDE, ModelPane, OpenExemplar
 from pebls.tui.words import line, plain, problem
 
 _SORTS: tuple[wb.SortKey, ...] = get_args(wb.SortKey)
@@ -98,7 +98,7 @@ class Exemplars(ModelPane):
     def _show(self, found: wb.ExemplarList, row: int) -> None:
         self._found, grid, total = found, self.query_one(Grid), found.model.exemplar_count
         empty = "No exemplar passes these filters. Esc clears them."
-        table = exemplar_table(found.model, found, empty, tight=self.app.size.width < 120)
+        table = exemplar_table(found.model, found, empty, tight=self.app.size.width < WIDE)
         arrow = "▼" if self.descending else "▲"
         columns = [
             replace(column, title=line(column.title, (arrow, "$accent")))

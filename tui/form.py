@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,11 +28,15 @@ T = TypeVar("T")
 Values = dict[str, Any]
 
 PRINTABLE = r"[^\x00-\x1f\x7f-\x9f]*"
+_FLAG = re.compile(r"(?<![^ (])--[a-z-]+(?![^ ,;)])")
 
 
 @dataclass(frozen=True)
 class Field:
-    """One value. `kind` is str, int, float, bool or Path. Left blank, it is None."""
+    """One value. `kind` is str, int, float, bool or Path. Left blank, it is None.
+
+    `flag` is the command's option for it, where that is not its own name.
+    """
 
     name: str
     help: str
@@ -40,6 +45,7 @@ class Field:
     choices: Sequence[str] = ()
     blank: str = ""
     wide: bool = False
+    flag: str = ""
 
     @property
     def label(self) -> str:
@@ -182,6 +188,11 @@ class Form(ModalScreen[T | None]):
     def values(self) -> Values:
         return {f.name: f.read(self.query_one(f"#field-{f.name}")) for f in self.fields}
 
+    def reworded(self, advice: str) -> str:
+        """The workbench's advice, naming this form's fields in place of a command's options."""
+        labels = {f.flag or f"--{f.name.replace('_', '-')}": f.label for f in self.fields}
+        return _FLAG.sub(lambda flag: labels.get(flag[0], flag[0]), advice)
+
     def say(self, text: str, style: str = MUTED) -> None:
         self.query_one("#status", Static).update(plain(text, style))
 
@@ -221,7 +232,7 @@ class Form(ModalScreen[T | None]):
         if isinstance(error, Cancelled):
             self.say("Cancelled. Nothing was changed.", "bold $warning")
         else:
-            self.say(f"✗ {problem(error)}", "bold $error")
+            self.say(f"✗ {self.reworded(problem(error))}", "bold $error")
 
     def _show_progress(self) -> None:
         if (status := self.job.status) is None:

@@ -103,7 +103,7 @@ class ImportForm(Form[str]):
         self.previewing.run(
             lambda _: wb.preview_import(files_named(values["file"]), _options(values)),
             self._show,
-            lambda error: self._unread(problem(error), "$warning"),
+            lambda error: self._unread(self.reworded(problem(error)), "$warning"),
         )
 
     def _unread(self, reason: str, style: str = MUTED) -> None:
@@ -120,9 +120,9 @@ class ImportForm(Form[str]):
             f"and {len(classes) - 12:,} more" * (len(classes) > 12),
         )
         pairs: list[tuple[str, str | Content]] = [
-            *(("note", plain(note, "$warning")) for note in read.notes),
-            *read.decisions,
+            *(("note", plain(self.reworded(note), "$warning")) for note in read.notes),
             ("classes", balance),
+            *((topic, self.reworded(decision)) for topic, decision in read.decisions),
         ]
         self.query_one(Panel).show(lambda room: paint.facts(pairs, room.width), "How it is read")
         title = counted(len(read.records), "record")

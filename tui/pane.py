@@ -8,6 +8,9 @@ from textual.message import Message
 from pebls import workbench as wb
 from pebls.tui.background import Background
 
+# From this many columns on, tables spell their titles out and show every column.
+WIDE = 120
+
 
 @dataclass
 class ModelChanged(Message):

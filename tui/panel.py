@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
@@ -60,7 +61,7 @@ class Box(TextArea):
     """A place to type or paste several lines, in which Enter submits."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "submit", "Submit", show=False, priority=True),
+        Binding("enter", "submit", "Submit", show=False),
         Binding("ctrl+j", "new_line", "New line", show=False, id="text.new-line"),
         Binding("ctrl+l", "wipe", "Clear", show=False, id="text.clear"),
         Binding("escape", "screen.leave_box", "Leave box", id="text.leave"),
@@ -77,6 +78,11 @@ class Box(TextArea):
         self.border_title = plain(title)
         self.cursor_blink = False
 
+    def on_key(self, event: events.Key) -> None:
+        # Left to its binding. As a priority key it would overtake letters that are still queued.
+        if event.key == "enter":
+            event.prevent_default()
+
     def get_line(self, line_index: int) -> Text:
         pieces = self.document.get_line(line_index).split("\t")
         return Text("\t".join(map(safe, pieces)), end="", no_wrap=True)
@@ -89,3 +95,25 @@ class Box(TextArea):
 
     def action_wipe(self) -> None:
         self.clear()
+
+
+class RecordBox(Box):
+    """While it is empty, the characters in `passing` are not typed, and work as keys."""
+
+    passing = ""
+
+    def _passes(self, character: str | None) -> bool:
+        return bool(character and character in self.passing and not self.text)
+
+    def check_consume_key(self, key: str, character: str | None = None) -> bool:
+        return not self._passes(character) and super().check_consume_key(key, character)
+
+    def on_key(self, event: events.Key) -> None:
+        if self._passes(event.character):
+            event.prevent_default()
+
+    def on_paste(self, event: events.Paste) -> None:
+        # An empty last line would scroll the record out of a low box. A header needs its line end.
+        pasted = event.text.rstrip("\r\n")
+        if pasted and not pasted.splitlines()[-1].startswith(">"):
+            event.text = pasted

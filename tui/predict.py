@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from string import digits
 from typing import ClassVar
 
 from textual import on
@@ -20,9 +21,16 @@ from pebls.tui.background import gathering_notes
 from pebls.tui.comparison import Comparison
 from pebls.tui.dialogs import TeachForm
 from pebls.tui.grid import Cell, Column, Grid, Table
-from pebls.tui.listing import as_typed, neighbour_table, stored_form, weight_text
-from pebls.tui.pane import ModelChanged, ModelPane, OpenExemplar
-from pebls.tui.panel import Box, Panel
+from pebls.tui.listing import (
+    MOST_FEATURES,
+    as_typed,
+    name_of,
+    neighbour_table,
+    stored_form,
+    weight_text,
+)
+from pebls.tui.pane import WIDE, ModelChanged, ModelPane, OpenExemplar
+from pebls.tui.panel import Box, Panel, RecordBox
 from pebls.tui.track import Track
 from pebls.tui.words import MUTED, counted, figure, line, lines, percent, plain, problem, safe
 from pebls.workbench.overviews import Change, Draft, draft_record, some_record, with_runners_up
@@ -86,8 +94,13 @@ def _calibration(why: wb.Explanation, classes: Sequence[str]) -> Content:
 def _remarks(found: Answer) -> list[str]:
     why, total = found.why, len(found.why.values)
     if lacking := found.draft.lacking:
-        return [f"Provisional: {total - lacking} of {total} typed; the rest count as missing."]
+        said = f"Provisional: {total - lacking} of {total} typed; the rest count as missing."
+        tabular = found.model.schema.shape is wb.Shape.TABLE
+        return [said, f"Next: {found.model.features[-lacking]}"] if tabular else [said]
     remarks = list(found.notes)
+    if copy := next((n for n in found.neighbours if list(n.values) == list(why.values)), None):
+        what = "record" if why.residue is None else "window"
+        remarks.append(f"No test of the model: it holds this {what}, as {name_of(copy.exemplar)}.")
     if why.unseen and not any("unseen" in note for note in remarks):
         remarks.append(f"Unseen in training, in feature {', '.join(why.unseen[:8])}.")
     if why.settled_by != "most votes" and not why.evidence:
@@ -159,13 +172,15 @@ class Predict(ModelPane):
         """The box's title, and how to fill it."""
         schema = self.model.schema
         if schema.shape is wb.Shape.TABLE:
-            names = ", ".join(self.model.features[:40])
-            return "Record", f"Values between commas, or name=value pairs: {names}"
+            return "Record", "Type or paste values between commas, or name=value pairs"
         size = counted(schema.length, "letter") if schema.length else "any length"
         return "Sequence", f"Type or paste a sequence of {size}, bare or as FASTA"
 
     def compose(self) -> ComposeResult:
-        yield Box(*self._wanted(), id="record")
+        box = RecordBox(*self._wanted(), id="record")
+        # No DNA or protein starts with a digit, so these still lead on to the other tabs.
+        box.passing = digits if self.model.schema.alphabet in ("dna", "protein") else ""
+        yield box
         if self.model.schema.shape is wb.Shape.PER_POSITION:
             self.add_class("per-position")
             yield Track(self.model, id="structure", movable=True)
@@ -185,8 +200,11 @@ class Predict(ModelPane):
         self.background.run(
             lambda progress: answer(model, text, residue, last, progress),
             self._show,
-            lambda error: self._unanswered(problem(error).removeprefix("record: "), "$warning"),
+            self._refused,
         )
+
+    def _refused(self, error: Exception) -> None:
+        self._unanswered(f"✗ {problem(error).removeprefix('record: ')}", "$warning")
 
     def fill(self, text: str, residue: int | None = None) -> None:
         self._residue = residue
@@ -200,6 +218,10 @@ class Predict(ModelPane):
         self.add_class("unanswered")
         self.query_one("#verdict", Static).update(plain(reason, style))
         empty = "The nearest exemplars will line up here, under the record."
+        if self.model.schema.shape is wb.Shape.TABLE:
+            names = self.model.features
+            more = ", …" * (len(names) > MOST_FEATURES)
+            empty += f" Its features, in order: {', '.join(names[:MOST_FEATURES])}{more}"
         self.query_one("#neighbours", Grid).show(Table(empty=empty), "Neighbours")
 
     def _show(self, found: Answer) -> None:
@@ -210,7 +232,7 @@ class Predict(ModelPane):
             self._show_structure(found.whole, why)
         subject = stored_form(model.schema, why.values)
         table = neighbour_table(
-            model, found.neighbours, subject, "yours", tight=self.app.size.width < 120
+            model, found.neighbours, subject, "yours", tight=self.app.size.width < WIDE
         )
         title = f"Neighbours (nearest {len(found.neighbours)} of {model.exemplar_count:,})"
         # An exact copy has no distance to share out, so start at the first that differs.

@@ -127,7 +127,7 @@ class Queries(Pane):
         self._results.show(table, title)
 
     def action_type(self) -> None:
-        self.query_one(Box).focus()
+        self.query_one(Box).focus().select_all()
 
     def action_stop(self) -> None:
         self.background.cancel()

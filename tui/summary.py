@@ -110,6 +110,7 @@ class ModelSummary(ModelPane):
         (runs, first), panel = found, self.query_one("#latest", Panel)
         table = exemplar_table(self.model, first, "", tight=False)
         self.query_one(Grid).show(table, f"First {counted(len(first), 'exemplar')}")
+        self.set_class(not runs, "unevaluated")
         if not runs:
             panel.say("Not evaluated yet. Press e to see how well it predicts.")
             return
@@ -124,9 +125,8 @@ class ModelSummary(ModelPane):
             yield f"recall of {each.label[:12]}", line(f"{percent(each.recall):<7}", bar)
 
     def _laid_out(self, pairs: Sequence[tuple[str, str | Content]], room: Size) -> Content:
-        return (paint.facts if self.screen.has_class("wide", "tall") else paint.flow)(
-            pairs, room.width
-        )
+        listed = self.screen.has_class("wide", "tall") and not self.has_class("unevaluated")
+        return (paint.facts if listed else paint.flow)(pairs, room.width)
 
     @on(Grid.Opened)
     def _open(self, event: Grid.Opened) -> None:

@@ -66,7 +66,10 @@ class Track(ScrollView, can_focus=True):
 
     def on_resize(self) -> None:
         if self.size.width:
-            self.virtual_size = Size(0, -(-len(self.sequence) // self._across) * self._height)
+            height = -(-len(self.sequence) // self._across) * self._height
+            # Spare lines at the end keep labels from heading the view, parted from their letters.
+            spare = self.size.height % self._height if height > self.size.height else 0
+            self.virtual_size = Size(0, height + spare)
             self.call_after_refresh(self._reveal)
 
     def _reveal(self) -> None:

@@ -31,7 +31,9 @@ class TuneForm(Form["wb.Tuned"]):
                 default=Goal().score,
                 choices=get_args(ScoreName),
             ),
-            Field("seconds", "Stop searching after this long.", float, blank="no limit"),
+            Field(
+                "seconds", "Stop searching after this long.", float, blank="no limit", flag="--time"
+            ),
             Field("seed", "Seed of the folds.", int, 0),
         ]
         about = "Tries settings by cross-validation within the dataset, and stores the best model."

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from rich.cells import cell_len
 from textual import on
@@ -26,7 +27,7 @@ _FINE = (1, 1.1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 5, 7, 10, 20, 50)
 def histogram(counts: dict[float, int], room: Size) -> Content:
     """Weights crowd near 1, so the bins widen as they go. Each holds its upper edge."""
     edges = _FINE if room.height >= len(_FINE) else _COARSE
-    names = ["= 1", *(f"≤ {edge:g}" for edge in edges[1:]), f"> {edges[-1]:g}"]
+    names = ["1", *(f"{low:g}-{high:g}" for low, high in pairwise(edges)), f"> {edges[-1]:g}"]
     totals = [0] * (bisect_left(edges, max(counts)) + 1)
     for weight, count in counts.items():
         totals[bisect_left(edges, weight)] += count
@@ -53,6 +54,7 @@ def profile(features: Sequence[wb.FeatureSummary], room: Size) -> Content:
     step, height = min(8, (room.width - margin) // len(groups)), max(2, room.height - 2)
     chart = paint.columns([max(f.information for f in group) for group in groups], height, step)
     scale = [top, *[""] * (height - 2), "0"]
+    ruler = paint.ruler([group[0].feature for group in groups], step)
     best = [
         line((f"  {feature.feature}", "bold $hue-orange"), f" {figure(feature.information, 2)}")
         for feature in _best_first(features)[: max(1, min(8, (room.width - 15) // 10))]
@@ -62,7 +64,7 @@ def profile(features: Sequence[wb.FeatureSummary], room: Size) -> Content:
             line((f"{mark:>{margin - 1}} ", MUTED), row)
             for mark, row in zip(scale, chart, strict=True)
         ),
-        line(" " * margin, paint.ruler([group[0].feature for group in groups], step)),
+        fitted(line(" " * (margin + max(0, step - 2) // 2), ruler), room.width),
         fitted(line(("Best positions:", MUTED), *best), room.width),
     )
 

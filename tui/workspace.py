@@ -21,7 +21,7 @@ from pebls.tui.evaluation import Evaluation
 from pebls.tui.exemplars import Exemplars
 from pebls.tui.form import Field
 from pebls.tui.importing import ImportForm
-from pebls.tui.pane import ModelPane, Pane
+from pebls.tui.pane import WIDE, ModelPane, Pane
 from pebls.tui.predict import Predict
 from pebls.tui.queries import Queries
 from pebls.tui.sidebar import Catalog, Sidebar, Subject
@@ -70,6 +70,7 @@ class Workspace(Screen[None]):
         self._sidebar_wanted: bool | None = None
         self._changing = asyncio.Lock()
         self._trouble = ""
+        self._wide: bool | None = None
 
     def compose(self) -> ComposeResult:
         yield Static(id="title")
@@ -155,6 +156,11 @@ class Workspace(Screen[None]):
 
     def on_resize(self) -> None:
         self._draw_frame()
+        before, self._wide = self._wide, self.size.width >= WIDE
+        if before not in (None, self._wide):  # Tables have other columns on a wide screen.
+            for pane in self.panes.values():
+                pane.stale = True
+            self.call_later(self._present, enter=False)
 
     def reread(self, wanted: Subject | None = None, *, reload: bool = False) -> None:
         """List the store again, and show `wanted`, or else what is shown now, or else the first."""
@@ -163,6 +169,9 @@ class Workspace(Screen[None]):
             before, self.catalog, self._trouble = self.catalog, catalog, ""
             choices = (wanted, self.subject, *catalog.sizes)
             subject = next((each for each in choices if each in catalog.sizes), None)
+            if (shown := self.subject) and shown not in catalog.sizes and not wanted:
+                self._tell(f"The {shown.kind} {shown.name} is no longer in the store.")
+                self.tab = "SQL" if self.tab == "SQL" else "Summary"
             self.query_one(Sidebar).fill(catalog, subject)
             if reload or subject != self.subject or (before is None and self.model is None):
                 self.open(subject)

@@ -107,7 +107,7 @@ async def test_the_weights_show_the_promoter_boxes(opened, store):
         [best] = [row for row in user.lines if "Best positions:" in row]
         # The -35 box's TTG lies at positions 15 to 17, and the -10 box takes in position 39.
         assert set(best.split(":")[1].split()[:8:2]) == {"15", "16", "17", "39"}
-        assert f"= 1 {counts[1]} █" in user.words
+        assert f"│ 1 {counts[1]} █" in user.words
         assert f"Least reliable ({106 - counts[1]} ever wrong)" in user.text
         assert user.find("#least-reliable").item.weight == max(counts)
 
