@@ -49,7 +49,7 @@ def test_the_score_decides_what_is_tuned_for():
 
 @pytest.mark.parametrize("shape", ["sequence", "per-position"])
 def test_the_train_line_gives_the_same_model(cli, store, shape):
-    data = motifs(1, 150) if shape == "sequence" else runs(1, 16, states="CH")
+    data = motifs(1, 150) if shape == "sequence" else runs(1, 30)
     import_as(store, data, name="my data")
     report = cli("tune 'my data' --name m --format json").json()
     assert report["settings"]["calibrate"]
