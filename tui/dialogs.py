@@ -67,7 +67,7 @@ class EvaluateForm(Form[wb.Run]):
                 "Labelled records that the model has not seen. → completes the path.",
                 Path,
                 wide=True,
-                flag="--test",
+                option="test",
             ),
         ]
         super().__init__(f"Evaluate {model.name}", "Evaluate", fields)

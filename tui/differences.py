@@ -30,7 +30,7 @@ def _small(number: float) -> str:
     return text if len(text) <= _FIGURE_WIDTH - 2 else f"{number:.0e}"
 
 
-def _side_by_side(table: wb.ValueTable, a: int, b: int, width: int) -> Content:
+def side_by_side(table: wb.ValueTable, a: int, b: int, width: int) -> Content:
     """Two values' shares in each class, as bars that grow apart from the classes' names."""
     middle = min(max(map(cell_len, table.classes)), 20) + 2
     side = (width - middle) // 2
@@ -39,7 +39,7 @@ def _side_by_side(table: wb.ValueTable, a: int, b: int, width: int) -> Content:
     for c, label in enumerate(table.classes):
         style, room = paint.class_style(label, table.classes), max(0, side - 7)
         first, second = (plain("━" * round(each[c] * room), style) for each in (left, right))
-        name = plain(label.center(middle), f"bold {style}")
+        name = plain(label, f"bold {style}").pad_left(max(0, middle - cell_len(label)) // 2)
         rows += [(line(f"{percent(left[c])} ", first), name, line(second, f" {percent(right[c])}"))]
     return lines(*(line(fitted(x, side, right=True), fitted(y, middle), z) for x, y, z in rows))
 
@@ -209,7 +209,7 @@ class Differences(ModelPane):
             grid.border_subtitle = line(pair, self._legend(table))
             self._grid("value-counts").move_to(a)
             title = f"Where {table.values[a]} and {table.values[b]} occur"
-            self.query_one(Panel).show(lambda room: _side_by_side(table, a, b, room.width), title)
+            self.query_one(Panel).show(lambda room: side_by_side(table, a, b, room.width), title)
 
     @on(Grid.Opened, "#features")
     def _to_map(self) -> None:

@@ -28,14 +28,14 @@ T = TypeVar("T")
 Values = dict[str, Any]
 
 PRINTABLE = r"[^\x00-\x1f\x7f-\x9f]*"
-_FLAG = re.compile(r"(?<![^ (])--[a-z-]+(?![^ ,;)])")
+_FLAG = re.compile(r"(?<![^ (])--?([a-z-]+)(?![^ ,;)])")
 
 
 @dataclass(frozen=True)
 class Field:
     """One value. `kind` is str, int, float, bool or Path. Left blank, it is None.
 
-    `flag` is the command's option for it, where that is not its own name.
+    `option` is its name on the command line, where that differs.
     """
 
     name: str
@@ -45,7 +45,7 @@ class Field:
     choices: Sequence[str] = ()
     blank: str = ""
     wide: bool = False
-    flag: str = ""
+    option: str = ""
 
     @property
     def label(self) -> str:
@@ -190,8 +190,8 @@ class Form(ModalScreen[T | None]):
 
     def reworded(self, advice: str) -> str:
         """The workbench's advice, naming this form's fields in place of a command's options."""
-        labels = {f.flag or f"--{f.name.replace('_', '-')}": f.label for f in self.fields}
-        return _FLAG.sub(lambda flag: labels.get(flag[0], flag[0]), advice)
+        labels = {f.option or f.name.replace("_", "-"): f.label for f in self.fields}
+        return _FLAG.sub(lambda flag: labels.get(flag[1], flag[0]), advice)
 
     def say(self, text: str, style: str = MUTED) -> None:
         self.query_one("#status", Static).update(plain(text, style))

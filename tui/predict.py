@@ -1,6 +1,7 @@
 """The Predict tab: a prediction and its reasons as the record is typed, and teaching."""
 
 import random
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -36,6 +37,8 @@ from pebls.tui.words import MUTED, counted, figure, line, lines, percent, plain,
 from pebls.workbench.overviews import Change, Draft, draft_record, some_record, with_runners_up
 
 _NEIGHBOURS, _MOST_VOTERS = 20, 500
+# Advice on how to read a file is of no use for a typed record.
+_ABOUT_FILES = re.compile(r", or [a-z ]+ (--[a-z-]+|in a file)$")
 
 
 @dataclass(frozen=True)
@@ -204,7 +207,8 @@ class Predict(ModelPane):
         )
 
     def _refused(self, error: Exception) -> None:
-        self._unanswered(f"✗ {problem(error).removeprefix('record: ')}", "$warning")
+        reason = _ABOUT_FILES.sub("", problem(error).removeprefix("record: "))
+        self._unanswered(f"✗ {reason}", "$warning")
 
     def fill(self, text: str, residue: int | None = None) -> None:
         self._residue = residue

@@ -32,7 +32,7 @@ class TuneForm(Form["wb.Tuned"]):
                 choices=get_args(ScoreName),
             ),
             Field(
-                "seconds", "Stop searching after this long.", float, blank="no limit", flag="--time"
+                "seconds", "Stop searching after this long.", float, blank="no limit", option="time"
             ),
             Field("seed", "Seed of the folds.", int, 0),
         ]

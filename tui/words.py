@@ -16,7 +16,6 @@ _ADVICE = {
     "pass --write to allow it": "queries here only read",
     "`pebls sql` with no query lists": "the first ready query lists",
     ", or pass --format": "",
-    ", or put them in a file": "",
 }
 
 

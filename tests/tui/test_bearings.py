@@ -4,6 +4,7 @@ from textual.events import Key
 from textual.geometry import Size
 
 from pebls import workbench as wb
+from pebls.tui.differences import side_by_side
 from pebls.tui.weights import profile
 
 CHAIN = "MKTAYIAKQRQISFVKSHFSRQLEERLGLIEVQ"
@@ -33,6 +34,8 @@ async def test_an_error_tried_again_is_marked_as_held_by_the_model(opened, store
         assert any(f"it holds this record, as {cell}." in user.text for cell in wrong)
         await user.press("6")
         assert user.find("#record").text.endswith("6")
+        assert "no letter of DNA; mend it" in user.text
+        assert "--alphabet" not in user.text
 
 
 async def test_a_pasted_sequence_stays_in_view(opened, store):
@@ -72,6 +75,10 @@ async def test_advice_names_the_fields_of_the_form(opened, store, tmp_path):
         await user.fill(folds="1")
         await user.press("ctrl+s")
         assert "✗ Folds is 1" in user.text
+        await user.press("escape", "t")
+        await user.fill(k="0")
+        await user.press("ctrl+s")
+        assert "✗ k is 0" in user.text
         await user.press("escape", "i")
         await user.fill(file="codes.csv")
         await user.until("(Numeric changes that)")
@@ -111,6 +118,13 @@ async def test_proteins_at_two_sizes(opened, store):
         await user.press("4")
         deepest = user.find("Differences").table.differences.max()
         assert user.find("#differences").border_subtitle.endswith(f" {deepest:#.2g}")
+
+
+def test_a_class_of_wide_characters_is_not_cut(empty_store, tmp_path):
+    (file := tmp_path / "pets.csv").write_text("a,class\nu,猫\nv,犬\n", encoding="utf-8")
+    wb.import_files(empty_store, file, name="pets")
+    [table] = wb.value_tables(wb.train(empty_store, "pets"))
+    assert "…" not in side_by_side(table, 0, 1, 60).plain
 
 
 def test_positions_stand_under_the_middle_of_wide_columns(store):

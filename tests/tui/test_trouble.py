@@ -80,7 +80,7 @@ async def test_a_failed_job_keeps_its_form(opened, store, monkeypatch):
         await user.press("t")
         for values, message in (
             ({"k": "many"}, "k is 'many'; use a whole number"),
-            ({"k": "0"}, "-k is 0; use a whole number from 1"),
+            ({"k": "0"}, "✗ k is 0; use a whole number from 1"),
             ({"k": "2", "name": "tax"}, "a model called 'tax' exists"),
         ):
             await user.fill(**values)
