@@ -115,21 +115,21 @@ def scan(
         replace=replace,
         progress=session.progress if to_file or not sys.stdout.isatty() else _no_bar,
     )
-    _report(session, summary)
+    _report(session, summary, merge)
 
 
 def _no_bar(stage: str, done: int, total: int) -> None:
     """A bar would be drawn over the hits."""
 
 
-def _report(session: Session, summary: "workbench.ScanSummary") -> None:
+def _report(session: Session, summary: "workbench.ScanSummary", merge: bool) -> None:
     session.end_progress()
     sys.stdout.flush()
-    for line in _summary_lines(summary):
+    for line in _summary_lines(summary, merge):
         session.note(line)
 
 
-def _summary_lines(summary: "workbench.ScanSummary") -> Iterator[str]:
+def _summary_lines(summary: "workbench.ScanSummary", merge: bool) -> Iterator[str]:
     share = f"{100 * summary.share_flagged:.3g}%"
     windows = counted(summary.scored, "window")
     yield f"Flagged {summary.flagged:,} of {windows} ({share}) as {summary.label}."
@@ -139,8 +139,10 @@ def _summary_lines(summary: "workbench.ScanSummary") -> Iterator[str]:
         yield f"Wrote {counted(summary.kept, 'score')}, flagged or not."
         return
     best = f"the best {summary.kept:,} of " if summary.kept < summary.found else ""
-    merged = ", after merging overlaps" if summary.found < summary.flagged else ""
-    yield f"Wrote {best}{counted(summary.found, 'hit')}{merged}."
+    # Without merging, only a bedGraph has fewer hits than were flagged.
+    reason = ", after merging overlaps" if merge else ", of the better strand at each place"
+    fewer = reason if summary.found < summary.flagged else ""
+    yield f"Wrote {best}{counted(summary.found, 'hit')}{fewer}."
     if summary.kept == summary.found >= MANY_HITS:
         ways = [f"--min-score {score:g} keeps {n:,}" for score, n in summary.cutoffs.items()]
         yield f"To narrow it: {'; '.join([*ways, '--top N keeps the N best'])}."

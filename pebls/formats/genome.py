@@ -24,7 +24,7 @@ MAX_NAME = 255
 
 # A header need not start its line: joining files that lack a last line feed leaves it so.
 _NOT_LETTERS = re.compile(r"(>[^\n]*|\n[ \t]*[;#`][^\n]*)")
-_SAMPLE = 1000
+_LEAST_SAMPLE, _SAMPLE = 1000, 100_000
 
 
 class Piece(NamedTuple):
@@ -136,7 +136,9 @@ class Genome:
                 )
             lengths[name] = lengths.get(name, 0) + len(letters)
             checksum = zlib.crc32((letters or f">{name}\n").encode(), checksum)
-            sample += letters[: _SAMPLE - len(sample)]
+            if len(sample) < _SAMPLE:
+                # Chromosomes open with thousands of Ns, or with X where they are masked.
+                sample += re.sub("[NX]+", "", letters)[:_SAMPLE]
             progress("Checking the genome", 0, 0)
         if self.alphabet is Alphabet.PROTEIN and _is_dna(sample):
             raise InputError(
@@ -147,8 +149,9 @@ class Genome:
 
 def _is_dna(sample: str) -> bool:
     # A short or repetitive peptide can be all A, C, G and T by chance.
-    varied = len(sample) == _SAMPLE and set("ACG") <= set(sample)
-    return varied and alphabet_of([sample]) is Alphabet.DNA
+    varied = len(sample) >= _LEAST_SAMPLE and set("ACG") <= set(sample)
+    parts = [sample[at : at + _LEAST_SAMPLE] for at in range(0, len(sample), _LEAST_SAMPLE)]
+    return varied and alphabet_of(parts) is Alphabet.DNA
 
 
 def open_genome(path: str | Path, schema: Schema) -> closing[Genome]:

@@ -33,6 +33,10 @@ HitRow = tuple[str, int, int, str, float, str, float]
 def format_for(path: Path | None, named: str | None) -> str:
     if named is not None and named not in FORMATS:
         raise SettingError(f"--format {named}: give one of {', '.join(FORMATS)}")
+    if path is not None and path.suffix.lower() in (".gz", ".bgz"):
+        raise SettingError(
+            f"{path}: hits are written as plain text; drop the {path.suffix}, and pack it later"
+        )
     if named or path is None:
         return named or "bed"
     if path.suffix.lower() not in _ENDINGS:

@@ -1,6 +1,7 @@
 """What `pebls scan` says, what it refuses, and how it resumes."""
 
 import json
+import random
 import sqlite3
 import subprocess
 import sys
@@ -73,6 +74,8 @@ def test_a_bad_place(command, planted, place, cause):
         ("--region chr1:50", "is no range"),
         ("--region chr1:1-19", "no region is as long as"),
         ("-o hits.bam", "its ending names no format"),
+        ("-o hits.bed.gz", "drop the .gz"),
+        ("-o hits.bed.gz --format bed", "drop the .gz"),
         ("-o nowhere/hits.bed", "folder does not exist"),
     ],
 )
@@ -193,3 +196,27 @@ def test_two_scans_cannot_share_an_output(model, planted, tmp_path):
 
     with pytest.raises(pebls.ConflictError, match="another scan is writing it"):
         pebls.scan(model, planted.path, tmp_path / "h.bed", progress=start_another)
+
+
+def test_the_summary_speaks_of_merging_only_if_it_merged(command, planted):
+    words = "scan", "sites", planted.path, "--class", "background", "--format", "bedgraph"
+    assert "after merging overlaps" in command(*words, "--top", 3).err
+    unmerged = command(*words, "--top", 3, "--no-merge").err
+    assert "of the better strand at each place" in unmerged
+    assert "merging" not in unmerged
+
+
+@pytest.mark.parametrize("opening", ["", "N" * 10_000, "X" * 2000, "CCCTAA" * 500], ids=len)
+def test_a_protein_model_refuses_dna_however_it_opens(tmp_path, dna, opening):
+    rng, amino_acids = random.Random(4), "ACDEFGHIKLMNPQRSTVWY"
+    store = pebls.open_store(tmp_path / "peptides.db")
+    peptides = [dna.random(rng, 13, amino_acids) for _ in range(30)]
+    pebls.import_records(store, peptides, ["site"] * 10 + ["other"] * 20, name="peptides")
+    model = pebls.train(store, "peptides")
+    genome = dna.write(tmp_path / "dna.fa", {"chr1": opening + dna.random(rng, 2000)})
+    with pytest.raises(pebls.InputError, match="holds DNA"):
+        pebls.scan(model, genome)
+    protein = dna.write(
+        tmp_path / "protein.fa", {"p": opening + dna.random(rng, 2000, amino_acids)}
+    )
+    assert pebls.scan(model, protein).scored >= 1988
