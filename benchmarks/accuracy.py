@@ -2,7 +2,7 @@
 
     PEBLS_DATA=FOLDER python benchmarks/accuracy.py [DATASET...] [--learners ...] [--log FILE]
 
-A whole run takes about an hour of CPU. With --log it can be stopped, or given --seconds, and will
+A whole run is long. With --log it can be stopped, or given --seconds, and will
 carry on where it left off. Tuning is repeated inside every fold.
 """
 
