@@ -38,7 +38,8 @@ VIEWS = {
         FROM model m JOIN value_difference d ON d.model_id = m.id WHERE d.value_a <> d.value_b""",
     "exemplar_weights": """
         SELECT m.name AS model, e.position, r.record_id,
-            CASE WHEN m."window" THEN substr(r.label, e.letter_offset + 1, 1) ELSE r.label END AS label,
+            CASE WHEN m."window" THEN substr(r.label, e.letter_offset + 1, 1) ELSE r.label
+            END AS label,
             CASE WHEN m."window" THEN substr(
                 replace(hex(zeroblob(m."window" / 2)), '00', '·') || r.features
                     || replace(hex(zeroblob(m."window" / 2)), '00', '·'),
@@ -77,11 +78,13 @@ _UNPACK = {
 _EVENTS = {"insert": ["NEW"], "update": ["OLD", "NEW"], "delete": ["OLD"]}
 
 TRIGGERS = {
-    f"{table}_{event}": f"AFTER {event.upper()} ON {table} BEGIN {' '.join(map(unpack.format, rows))} END"
+    f"{table}_{event}": f"AFTER {event.upper()} ON {table} BEGIN "
+    f"{' '.join(map(unpack.format, rows))} END"
     for table, unpack in _UNPACK.items()
     for event, rows in _EVENTS.items()
 } | {
-    "exemplar_weights_update": """INSTEAD OF UPDATE OF predictions, correct ON exemplar_weights BEGIN
+    "exemplar_weights_update": """INSTEAD OF UPDATE OF predictions, correct ON exemplar_weights
+    BEGIN
         UPDATE exemplar SET predictions = NEW.predictions, correct = NEW.correct
         WHERE model_id = (SELECT id FROM model WHERE name = OLD.model) AND position = OLD.position;
     END"""

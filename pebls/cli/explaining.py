@@ -92,7 +92,8 @@ def _explanation_lines(
 ) -> Iterator[str]:
     actual = "" if found.actual is None else f" (actual {found.actual})"
     yield printable(
-        f"Record {_place(found.id, found.residue)}: predicted {found.predicted}{actual}, confidence {shown(found.confidence)}"
+        f"Record {_place(found.id, found.residue)}: predicted {found.predicted}{actual}, "
+        f"confidence {shown(found.confidence)}"
     )
     votes = ", ".join(f"{label} {share:.1%}" for label, share in found.votes.items())
     yield printable(
@@ -220,7 +221,8 @@ def distance(
 ) -> None:
     """The distance between two exemplars or records, feature by feature.
 
-    A whole number is a position; write id:7 for the record with that id. An exemplar's weight counts, and a record's is 1.
+    A whole number is a position; write id:7 for the record with that id.
+    An exemplar's weight counts, and a record's is 1.
     """
     model = session.model(name)
     found = workbench.distance(

@@ -53,7 +53,8 @@ class Outcomes:
         places = labelled_places(records)
         if not len(places):
             raise InputError(
-                "the test records have no labels; name their column with --label, or use `pebls classify`"
+                "the test records have no labels; name their column with --label, "
+                "or use `pebls classify`"
             )
         column, size = labels_at(records, places), len(places)
         classes = Vocabulary(tuple(sorted({*Vocabulary.of(column).values, *model.classes.values})))

@@ -105,8 +105,10 @@ def _audit_model(connection: Connection, row: Row[Any], repair: bool) -> Iterato
     if len(wrong):
         i = wrong[0]
         yield (
-            f"{len(wrong):,} exemplars have counts that training did not give them, such as position {ours.position[i]}: "
-            f"{ours.predictions[i]}/{ours.correct[i]} stored, {theirs.predictions[i]}/{theirs.correct[i]} recomputed"
+            f"{len(wrong):,} exemplars have counts that training did not give them, "
+            f"such as position {ours.position[i]}: "
+            f"{ours.predictions[i]}/{ours.correct[i]} stored, "
+            f"{theirs.predictions[i]}/{theirs.correct[i]} recomputed"
         )
     for table in value_tables.ROWS:
         yield from _audit_values(connection, table, row.id, sound)

@@ -141,7 +141,8 @@ def load(connection: Connection, name: str) -> tuple[Model, Stamp]:
         raise StoreError(f"model {name!r} has no exemplars left; train it again with --replace")
     if orphans(model).any() or MISSING in model.classes.index:
         raise StoreError(
-            f"model {name!r} has exemplars whose record or label is gone; run `pebls check --repair`"
+            f"model {name!r} has exemplars whose record or label is gone; "
+            "run `pebls check --repair`"
         )
     if model.settings.calibrate:
         model = replace(model, calibration=value_tables.load_calibration(connection, row.id, model))

@@ -78,7 +78,8 @@ def _on_test(model: Model, test: Source, intake: Intake, progress: Progress) -> 
     records = intake.whole(test)
     if not any(records.labels):
         raise InputError(
-            "the test records have no labels; give them with --label, --labels or --as, or name each FASTA file for its class"
+            "the test records have no labels; give them with --label, --labels or --as, "
+            "or name each FASTA file for its class"
         )
     outcomes = evaluation.on_test(model.engine, records, progress)
     intake.unseen.update(outcomes.unseen)
@@ -89,7 +90,8 @@ def _on_test(model: Model, test: Source, intake: Intake, progress: Progress) -> 
         )
     if foreign := [label for label in outcomes.classes.values if label not in model.classes]:
         log.warning(
-            f"The model has no class {', '.join(map(repr, foreign[:5]))}; those records count as errors."
+            f"The model has no class {', '.join(map(repr, foreign[:5]))}; "
+            "those records count as errors."
         )
     return outcomes
 
@@ -237,7 +239,8 @@ def compare_runs(store: Store, a: int, b: int) -> RunComparison:
         ours, theirs = (run_rows.accuracy_by_unit(connection, run) for run in (a, b))
     if first.checksum != second.checksum or len(ours) != len(theirs):
         raise SettingError(
-            f"runs {a} and {b} judged different records ({first.source}, {second.source}); evaluate both models on the same ones"
+            f"runs {a} and {b} judged different records ({first.source}, {second.source}); "
+            "evaluate both models on the same ones"
         )
     gaps = np.subtract(ours, theirs)
     wins, losses = int(np.sum(gaps > 1e-12)), int(np.sum(gaps < -1e-12))

@@ -32,7 +32,7 @@ log = logging.getLogger("pebls")
 
 @dataclass(frozen=True)
 class Learned:
-    """The model afterwards. `right_before` of the `added` were predicted rightly before learning."""
+    """The model afterwards. `right_before` of the `added` were predicted rightly beforehand."""
 
     model: Model
     added: int
@@ -114,7 +114,8 @@ def positions_of(model: Model, ids: Iterable[str] = (), positions: Iterable[int]
     engine, wanted = model.engine, set(ids)
     if absent := sorted(wanted.difference(engine.records.ids)):
         raise NotFoundError(
-            f"model {model.name!r} has no record with id {absent[0]!r}; `pebls exemplars` lists them"
+            f"model {model.name!r} has no record with id {absent[0]!r}; "
+            "`pebls exemplars` lists them"
         )
     chosen = np.array([each in wanted for each in engine.records.ids])[engine.places.rows]
     chosen[engine.indices_of(list(positions))] = True
