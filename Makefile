@@ -10,7 +10,7 @@ demo: $(VENV)/has-pebls
 	@echo "First put pebls on your path:  source $(BIN)/activate"
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -n auto
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto
 
 # mypy and import-linter must see tui/, migrations/ and data/ inside the package, as users do.
 lint: $(VENV)/has-lint
@@ -19,7 +19,7 @@ lint: $(VENV)/has-lint
 	rm -rf build/lib build/installed
 	$(INSTALL) --no-deps --no-compile --target build/installed .
 	cd build/installed && $(abspath $(BIN))/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache -p pebls
-	cd build/installed && $(abspath $(BIN))/lint-imports --config $(CURDIR)/pyproject.toml --no-cache
+	cd build/installed && $(abspath $(BIN))/lint-imports $(CURDIR)/pyproject.toml --no-cache
 
 wheel-check:
 	PYTHON=$(PYTHON) scripts/check_install.sh

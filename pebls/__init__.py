@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from pebls.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from pebls.workbench import *  # noqa: F403

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -10,10 +11,10 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from pebls import __version__
 from pebls.cli.commands import COMMANDS, Db
 from pebls.cli.terminal import printable
 from pebls.errors import PeblsError
+from pebls.version import __version__
 
 MODULES = (
     "starting",
@@ -113,6 +114,8 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    # Ctrl-C during a commit surfaces in the pool, which would log a traceback on its way out.
+    logging.getLogger("sqlalchemy").addHandler(logging.NullHandler())
     # Imports and rows make many objects and few cycles, so the collector need seldom look, and
     # not at all on the way out.
     gc.set_threshold(200_000)

@@ -29,13 +29,19 @@ def _method(run: "workbench.Run") -> str:
 def report_lines(run: "workbench.Run") -> Iterator[str]:
     s = run.scores
     yield printable(
-        f"{'Unstored run' if run.id is None else f'Run {run.id}'}: model {run.model!r}, {_method(run)}"
+        f"{'Unstored run' if run.id is None else f'Run {run.id}'}: model {run.model!r}, "
+        f"{_method(run)}"
     )
     yield ""
-    yield f"accuracy           {s.accuracy:.1%}  ({s.correct:,} of {s.total:,}; 95% interval {s.accuracy_low:.1%} to {s.accuracy_high:.1%})"
+    yield (
+        f"accuracy           {s.accuracy:.1%}  ({s.correct:,} of {s.total:,}; "
+        f"95% interval {s.accuracy_low:.1%} to {s.accuracy_high:.1%})"
+    )
     yield printable(f"baseline           {s.baseline:.1%}  (always answering {s.baseline_label!r})")
     if len(s.accuracy_by_repeat) > 1:
-        yield f"repeats            {min(s.accuracy_by_repeat):.1%} to {max(s.accuracy_by_repeat):.1%}"
+        yield (
+            f"repeats            {min(s.accuracy_by_repeat):.1%} to {max(s.accuracy_by_repeat):.1%}"
+        )
     yield f"balanced accuracy  {s.balanced_accuracy:.1%}"
     yield f"MCC                {shown(s.mcc)}"
     yield f"AUC                {shown(s.auc) or 'needs two classes'}"
@@ -151,7 +157,7 @@ def runs(
         case [a, b] if not errors and not predictions:
             _compare(session, out, a, b)
         case [] if not errors and not predictions:
-            columns = (
+            columns: tuple[str, ...] = (
                 "run",
                 "model",
                 "method",
@@ -162,6 +168,11 @@ def runs(
                 "accuracy",
                 "baseline",
                 "created_at",
+            )
+            columns = (
+                ("run", "model", "method", "total", "accuracy", "baseline", "source")
+                if out.for_people
+                else columns
             )
             summaries = [run.summary() for run in workbench.runs(session.store, model)]
             out.rows(workbench.Rows.of(columns, [[each[c] for c in columns] for each in summaries]))

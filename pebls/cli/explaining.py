@@ -236,6 +236,14 @@ def distance(
     totals |= {"weight_a": found.weight_a, "weight_b": found.weight_b}
 
     def lines() -> Iterator[str]:
+        for side, e in (("a", found.exemplar_a), ("b", found.exemplar_b)):
+            what = (
+                f"position {e.position}, id {_place(e.id, e.residue)}, class {e.label}"
+                if e
+                else "a record"
+            )
+            yield printable(f"{side}: {what}")
+        yield ""
         yield from table_lines(columns, [rows])
         yield ""
         yield "Distance {}: raw {}, with weights {} and {}.".format(*map(shown, totals.values()))

@@ -14,6 +14,7 @@ from pebls.cli.terminal import counted, printable, table_lines
 from pebls.settings import ScoreName
 
 MOST_LISTED = 10
+FLATTERY = "These scores chose the winner and so flatter it; `pebls evaluate` gives a fair one."
 
 
 def _lines(tuned: "workbench.Tuned") -> Iterator[str]:
@@ -27,7 +28,7 @@ def _lines(tuned: "workbench.Tuned") -> Iterator[str]:
     yield ""
     yield printable(f"Stored {name!r}, the best of {counted(len(tuned.trials), 'trial')}.")
     yield "The score and the Brier error both count, and a change must be clearly better to win."
-    yield "These scores chose the winner and so flatter it; `pebls evaluate` gives a fair one."
+    yield FLATTERY
     yield ""
     yield printable(tuned.train_line)
 
@@ -74,4 +75,5 @@ def tune(
     }
     out.report(facts, lambda: _lines(tuned), tuned.rows)
     if out.format in ("tsv", "csv"):
+        session.note(FLATTERY)
         session.note(f"Stored {tuned.model.name!r}. The same settings: {tuned.train_line}")

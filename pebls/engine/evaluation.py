@@ -112,7 +112,10 @@ def _judge_fold(
     training, held_out = (
         records.take(np.flatnonzero(side)) for side in (folds != fold, folds == fold)
     )
-    model = trainer(training, part_of(progress, "", 0, 70, 100))
+    try:
+        model = trainer(training, part_of(progress, "", 0, 70, 100))
+    except SettingError as error:
+        raise SettingError(f"without fold {fold + 1}, {error}") from error
     return _judge(model, held_out, labelled_places(held_out), part_of(progress, "", 70, 30, 100))
 
 

@@ -73,6 +73,8 @@ class Explanation:
 class Comparison:
     """Two instances side by side. A record that is not an exemplar has weight 1."""
 
+    exemplar_a: Exemplar | None
+    exemplar_b: Exemplar | None
     features: tuple[str, ...]
     values_a: tuple[str, ...]
     values_b: tuple[str, ...]
@@ -86,11 +88,15 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Subject:
-    """One instance: the only place in `places`. `weight` is 1 unless it is an exemplar."""
+    """One instance: the only place in `places`. It may be an exemplar."""
 
     records: Records
     places: Places
-    weight: float = 1.0
+    exemplar: Exemplar | None = None
+
+    @property
+    def weight(self) -> float:
+        return self.exemplar.weight if self.exemplar else 1.0
 
 
 def exemplar_columns(model: Model, indices: Ints) -> dict[str, list[Any]]:
@@ -213,6 +219,8 @@ def compare(model: Model, a: Subject, b: Subject) -> Comparison:
         for f in model.metric.encoder.vocabularies.keys() - model.metric.encoder.bins.keys():
             costs[f] = model.metric.feature_weights[f] * (values_a[f] != values_b[f])
     return Comparison(
+        a.exemplar,
+        b.exemplar,
         tuple(feature.name for feature in model.metric.encoder.features),
         values_a,
         values_b,

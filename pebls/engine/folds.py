@@ -25,7 +25,8 @@ def assign_folds(records: Records, n_folds: int, seed: int) -> Ints:
     if not 2 <= n_folds <= n_units:
         what = "records" if n_units == len(records) else "groups"
         raise SettingError(
-            f"--folds is {n_folds}, with {n_units:,} {what}; use 2 or more, and at most one for each"
+            f"--folds is {n_folds}, with {n_units:,} {what}; use 2 or more, "
+            "and at most one for each"
         )
     column = labels_at(records, places)
     classes = Vocabulary.of(column)

@@ -16,7 +16,11 @@ from pebls.engine.differences import ValueDifferences, class_shares, count_value
 from pebls.engine.encoding import Encoded, Encoder
 from pebls.engine.numbers import Bins, Scaling
 from pebls.engine.records import Floats, Ints
+from pebls.errors import InputError
 from pebls.settings import Settings
+
+MOST_COUNTS = 200_000_000
+"""Values of all features times classes. Each takes 16 bytes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +70,12 @@ class Metric:
     @cached_property
     def counts(self) -> dict[int, Ints]:
         """n(v, c) for each nominal feature."""
+        n_values = sum(map(len, self.encoder.vocabularies.values()))
+        if n_values * self.n_classes > MOST_COUNTS:
+            raise InputError(
+                f"{n_values:,} values by {self.n_classes:,} classes is more than the limit of "
+                f"{MOST_COUNTS:,} counts; --ignore the features with most values, or lower --kmer"
+            )
         pairs = zip(self.encoder.vocabularies.items(), self.instances.codes, strict=True)
         return {f: count_values(c, self.labels, len(v), self.n_classes) for (f, v), c in pairs}
 

@@ -58,10 +58,9 @@ def learn(model: Model, records: Records, progress: Progress = silent) -> Model:
     """Add records to the counts, and carry the pass on from the stored exemplars."""
     first_record = int(model.record_numbers[-1]) + 1
     first_position = int(model.exemplars.position[-1]) + 1
-    counted = _only_counted(records.ids, model.records.ids)
     records, added = _new_exemplars(records, model.settings, first_record, first_position)
     numbers = first_record + np.arange(len(records))
-    if counted:
+    if records.numbered:  # row numbers go on from the model's, rather than clash with them
         records = replace(records, ids=[str(number) for number in numbers.tolist()])
     grown = Model(
         model.settings,
@@ -76,12 +75,6 @@ def learn(model: Model, records: Records, progress: Progress = silent) -> Model:
     )
     _run_pass(grown, len(model.kept), progress)
     return calibrated(grown, progress)
-
-
-def _only_counted(ids: list[str], taken: list[str]) -> bool:
-    """Whether ids are just row numbers, which should go on from the model's rather than clash."""
-    counted = ids == [str(number) for number in range(1, len(ids) + 1)]
-    return counted and (len(ids) == 1 or not set(ids).isdisjoint(taken))
 
 
 def prune(model: Model, settings: Settings, progress: Progress = silent) -> Model:
@@ -191,7 +184,7 @@ def _check_size(model: Model) -> None:
         raise SettingError("that would leave the model with no exemplars; keep at least one")
     if k > size:
         raise SettingError(
-            f"k is {k:,} but there would be only {size:,} exemplars; use -k {size} or less"
+            f"k is {k:,} but there would be only {size:,} exemplars; train with -k {size} or less"
         )
 
 

@@ -136,6 +136,8 @@ def output_file(
         for kept in protect:
             if _same_file(path, Path(kept)):
                 raise ConflictError(f"{path}: is the store or an input; write to another file")
+        if path.suffix.lower() == ".gz":
+            raise OutputError(f"{path}: results are not compressed; pipe them through gzip")
         if path.is_dir():
             raise OutputError(f"{path}: is a folder; name a file in it")
         if is_stream(path):

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Row, Table, bindparam, select
 
-from pebls import __version__
 from pebls.engine.instances import instance_counts
 from pebls.engine.model import Exemplars, Model
 from pebls.engine.records import MISSING, Bools, Ints
@@ -20,6 +19,7 @@ from pebls.store import records as record_sets
 from pebls.store import tables as t
 from pebls.store.database import insert_rows, now
 from pebls.store.packing import BEYOND, Blocks
+from pebls.version import __version__
 
 _WIDTH = len(t.exemplar.c) - 1
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin, WorkerPlugin, get_worker
 
-from pebls import __version__
 from pebls.engine.streaming import on_one_thread
 from pebls.errors import SettingError
+from pebls.version import __version__
 
 
 class Parcel(WorkerPlugin):

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Row
 
-from pebls import __version__
 from pebls.engine import evaluation
 from pebls.engine.evaluation import Outcomes
 from pebls.engine.folds import units_of
@@ -19,11 +18,12 @@ from pebls.engine.records import Records
 from pebls.engine.scores import ClassScores, Scores, score, sign_test
 from pebls.engine.text import checksum
 from pebls.engine.threads import Progress, part_of, silent
-from pebls.errors import InputError, SettingError, StoreError
+from pebls.errors import SettingError, StoreError
 from pebls.read_options import ReadOptions
 from pebls.store import catalog, tables
 from pebls.store import runs as run_rows
 from pebls.store.database import Store, now
+from pebls.version import __version__
 from pebls.workbench.handles import Model
 from pebls.workbench.results import Rows
 from pebls.workbench.sources import Intake, Source, paths_of
@@ -75,18 +75,19 @@ class RunComparison:
 
 
 def _on_test(model: Model, test: Source, intake: Intake, progress: Progress) -> Outcomes:
-    records = intake.whole(test)
-    if not any(records.labels):
-        raise InputError(
-            "the test records have no labels; give them with --label, --labels or --as, "
-            "or name each FASTA file for its class"
-        )
+    records = intake.labelled(test)
     outcomes = evaluation.on_test(model.engine, records, progress)
     intake.unseen.update(outcomes.unseen)
     intake.report()
     if unlabelled := records.labels.count(None):
         log.warning(
             f"{unlabelled:,} of {len(records):,} test records have no label and were left out."
+        )
+    known = set(model.engine.records.groups or ()) - {None}
+    if shared := sum(group in known for group in records.groups or ()):
+        log.warning(
+            f"{shared:,} of {len(records):,} test records belong to a "
+            "group that is also in training, which flatters the model."
         )
     if foreign := [label for label in outcomes.classes.values if label not in model.classes]:
         log.warning(
@@ -115,6 +116,8 @@ def evaluate(
     """
     if (test is not None) + (folds is not None) + leave_one_out > 1:
         raise SettingError("choose one of --test, --folds and --leave-one-out")
+    if test is None and (as_label or options not in (None, ReadOptions())):
+        raise SettingError("--as and the options for reading files apply only with --test")
     if repeats < 1 or (repeats > 1 and (test is not None or leave_one_out)):
         raise SettingError(f"--repeats is {repeats}; use 1 or more, and only with --folds")
     if not 0 <= seed < 2**32:

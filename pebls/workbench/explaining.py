@@ -21,7 +21,8 @@ def _subject(records: Records, row: int, position: int | None) -> Subject:
         length = len((records.sequences or [])[row])
         if position is None or not 1 <= position <= length:
             raise SettingError(
-                f"sequence {records.ids[row]!r} has a prediction for each letter; pick one with --position, from 1 to {length:,}"
+                f"sequence {records.ids[row]!r} has a prediction for each letter; "
+                f"pick one with --position, from 1 to {length:,}"
             )
         offset = position - 1
     elif position is not None:
@@ -71,7 +72,7 @@ def explain(
 def exemplar_subject(model: Model, position: int) -> Subject:
     engine = model.engine
     index = engine.indices_of([position])
-    return Subject(engine.records, engine.places[index], float(engine.exemplars.weight[index[0]]))
+    return Subject(engine.records, engine.places[index], explanation.describe(engine, index)[0])
 
 
 def resolve(model: Model, text: str) -> int | Records:
@@ -93,7 +94,8 @@ def resolve(model: Model, text: str) -> int | Records:
         return parse_record(model, text)
     if len(found) != 1:
         raise NotFoundError(
-            f"{text!r} fits {len(found):,} exemplars; give a position from `pebls exemplars`, or ID:RESIDUE"
+            f"{text!r} fits {len(found):,} exemplars; give a position from `pebls exemplars`, "
+            "or ID:RESIDUE"
         )
     return found[0]
 

@@ -10,7 +10,6 @@ from itertools import islice
 
 import numpy as np
 
-from pebls import __version__
 from pebls.engine.scanning import HIT, SCORE_UNIT, Findings, Hits, Scanner, best_of
 from pebls.engine.streaming import map_stream
 from pebls.engine.text import checksum
@@ -20,6 +19,7 @@ from pebls.errors import InputError
 from pebls.formats.genome import Genome, Reader
 from pebls.formats.journal import Journal
 from pebls.formats.regions import spans_of
+from pebls.version import __version__
 
 log = logging.getLogger("pebls")
 

@@ -48,7 +48,9 @@ def records(
 def parse_record(model: Model, *texts: str) -> Records:
     """Typed records: values between commas, name=value pairs or a sequence, with a label or not."""
     parsed = Records.concatenate(reading.parse_record(text, model.schema) for text in texts)
-    return replace(parsed, ids=[str(n) if id == "1" else id for n, id in enumerate(parsed.ids, 1)])
+    return (
+        replace(parsed, ids=[str(n + 1) for n in range(len(parsed))]) if parsed.numbered else parsed
+    )
 
 
 class Intake:
@@ -64,10 +66,9 @@ class Intake:
         options: ReadOptions | None = None,
         *,
         as_label: str | None = None,
-        any_stem: bool = False,
     ) -> None:
         self.model, self.options = model, options or ReadOptions()
-        self.as_label, self.any_stem = as_label, any_stem
+        self.as_label = as_label
         self.speller = Speller(model.engine)
         self.unseen: Counter[str] = Counter()
 
@@ -84,7 +85,7 @@ class Intake:
             yield source, False
             return
         paths = paths_of(source)
-        stems = [reading.labels_are_stems(path, self.options) for path in paths]
+        stems = [reading.labels_are_stems(path, self.options, schema) for path in paths]
         groups = (
             [([path], stem) for path, stem in zip(paths, stems, strict=True)]
             if any(stems)
@@ -99,7 +100,7 @@ class Intake:
             if stem and (self.as_label or not self.speller.knows_label(batch.labels[0])):
                 batch = replace(batch, labels=[None] * len(batch))
             if self.as_label is not None:
-                batch = self._labelled(batch, self.as_label.strip())
+                batch = self._with_label(batch, self.as_label.strip())
             yield self.speller.respell(batch)
 
     def whole(self, source: Source) -> Records:
@@ -107,7 +108,17 @@ class Intake:
             raise InputError("the input holds no records; check the file")
         return Records.concatenate(batches)
 
-    def _labelled(self, batch: Records, label: str) -> Records:
+    def labelled(self, source: Source) -> Records:
+        """The records to learn from or test on."""
+        records = self.whole(source)
+        if not any(records.labels):
+            raise InputError(
+                "the records have no labels; give them with --as, --label or --labels, "
+                "or name each FASTA file for its class"
+            )
+        return records
+
+    def _with_label(self, batch: Records, label: str) -> Records:
         for record_id, own in zip(batch.ids, batch.labels, strict=True):
             if own not in (None, label):
                 raise InputError(

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from pebls.engine import training
-from pebls.engine.instances import labelled_places, labels_at
-from pebls.engine.records import MISSING, Records
+from pebls.engine.instances import features_of, labelled_places, labels_at
+from pebls.engine.records import MISSING, Nominal, Records, Schema, Shape
 from pebls.engine.text import checksum
 from pebls.engine.threads import Progress, silent
-from pebls.errors import NotFoundError, SettingError
+from pebls.errors import InputError, NotFoundError, SettingError
 from pebls.read_options import ReadOptions
 from pebls.settings import FEATURE_WEIGHTS, Settings
 from pebls.store import tables
@@ -41,14 +41,18 @@ class Learned:
     new_values: int
 
 
-def make_settings(base: Settings | None = None, **changes: Any) -> Settings:
+def make_settings(
+    base: Settings | None = None, schema: Schema | None = None, /, **changes: Any
+) -> Settings:
     """Settings from keywords. `feature_weights` may also be a mapping, or the path of a file."""
     weights = changes.get("feature_weights", "none")
     named = isinstance(weights, str) and (weights in FEATURE_WEIGHTS or weights.startswith("{"))
     if not named and not isinstance(weights, Mapping) and os.path.exists(weights):  # noqa: PTH110
         from pebls.formats.weights import read_feature_weights
 
-        weights = read_feature_weights(Path(weights))
+        plain = make_settings(base, **changes | {"feature_weights": "none"})
+        names = [feature.name for feature in features_of(schema, plain)] if schema else []
+        weights = read_feature_weights(Path(weights), names)
     if isinstance(weights, Mapping):
         changes["feature_weights"] = json.dumps(
             {str(name): float(u) for name, u in weights.items()}
@@ -75,14 +79,33 @@ def train(
 
     Any field of `Settings` may be given as a keyword.
     """
-    settings, name = make_settings(settings, **changes), dataset if name is None else name
+    name = dataset if name is None else name
     check_new_name(store, tables.model, name, replace=replace)
     progress("Loading", 0, 0)
     records = load_dataset(store, dataset)
-    trained = training.train(records, settings, progress)
+    trained = training.train(records, make_settings(settings, records.schema, **changes), progress)
     note_unlabelled(records)
     origin = Origin(dataset, checksum(records))
     return save_model(store, name, trained, origin, replace=replace, progress=progress)
+
+
+def _refuse_swapped_label(model: Model, records: Records) -> None:
+    """New classes that are all values of one feature mean columns out of order."""
+    given = {label for label in records.labels if label}
+    if model.schema.shape is not Shape.TABLE or not given.isdisjoint(model.classes):
+        return
+    encoder = model.engine.metric.encoder
+    for f, known in encoder.vocabularies.items():
+        column = records.columns[f]
+        if (
+            given <= known.index.keys()
+            and isinstance(column, Nominal)
+            and known.index.keys().isdisjoint(column.tolist())
+        ):
+            raise InputError(
+                f"{min(given)!r} is a value of {model.features[f]!r} and no class; "
+                "check the order of the columns, or confirm the class with --as"
+            )
 
 
 def learn(
@@ -93,9 +116,11 @@ def learn(
     options: ReadOptions | None = None,
     progress: Progress = silent,
 ) -> Learned:
-    """Add labelled records to a stored model. `as_label` gives them all one label."""
-    intake = Intake(model, options, as_label=as_label, any_stem=True)
-    records, before = intake.whole(source), model.engine
+    """Add labelled records to a stored model. `as_label` labels those that have none."""
+    intake = Intake(model, options, as_label=as_label)
+    records, before = intake.labelled(source), model.engine
+    if as_label is None:
+        _refuse_swapped_label(model, records)
     places = labelled_places(records)
     guesses = before.classify_at(records, places, progress=progress).classes
     right = int(np.sum(guesses == before.classes.encode(labels_at(records, places))))
@@ -144,6 +169,11 @@ def prune(
     """Store a smaller model, without unreliable or redundant exemplars. The tables stay whole."""
     if max_weight is None and not drop_redundant:
         raise SettingError("say what to drop: --max-weight W, --redundant, or both")
+    if not drop_redundant and model.settings.exemplar_weights == "off":
+        raise SettingError(
+            f"model {model.name!r} has no exemplar weights, "
+            "so --max-weight would drop nothing; use --redundant"
+        )
     bounds = [bound for bound in (max_weight, model.settings.max_weight) if bound is not None]
     redundant = drop_redundant or model.settings.drop_redundant
     settings = replaced(
@@ -151,6 +181,11 @@ def prune(
     )
     check_new_name(model.store, tables.model, name, replace=replace)
     smaller = training.prune(model.engine, settings, progress)
+    if drop_redundant and settings.k > 1:
+        log.warning(
+            f"--redundant keeps what one neighbour needs, and this model asks {settings.k}; "
+            "evaluate the smaller one before you rely on it."
+        )
     return save_model(
         model.store, name, smaller, model.stamp.origin, replace=replace, progress=progress
     )

@@ -8,18 +8,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from dataclasses import replace as replaced
 
-from pebls.engine.text import checksum
+from pebls.engine.model import Model as Trained
+from pebls.engine.records import MISSING
+from pebls.engine.text import checksum, record_texts
 from pebls.engine.threads import Progress, silent
 from pebls.engine.trials import Trial as Trial
 from pebls.engine.tuning import Tuner
-from pebls.errors import Cancelled
+from pebls.errors import Cancelled, SettingError
 from pebls.settings import Goal
 from pebls.store import models as model_rows
 from pebls.store import tables
 from pebls.store import trials as trial_rows
 from pebls.store.database import Store
+from pebls.workbench.evaluating import WEAK_GAIN
 from pebls.workbench.handles import Model
-from pebls.workbench.importing import load_dataset
+from pebls.workbench.importing import class_balance, load_dataset
 from pebls.workbench.opening import check_new_name
 from pebls.workbench.results import Rows
 from pebls.workbench.teaching import note_unlabelled
@@ -73,6 +76,12 @@ def tune(
     check_new_name(store, tables.model, name, replace=replace)
     progress("Loading", 0, 0)
     records = load_dataset(store, dataset)
+    classes = class_balance(records)
+    classes.pop(MISSING, None)
+    if len(classes) == 1:
+        raise SettingError(
+            f"dataset {dataset!r} has one class, so there is nothing to tune; check its --label"
+        )
     tuner, interrupted = Tuner(records, goal, seed), False
     try:
         tuner.search(progress)
@@ -88,6 +97,7 @@ def tune(
 
     trained, ranking = tuner.winner(finishing), tuner.ranking()
     note_unlabelled(records)
+    _note_doubts(trained, ranking[0], score)
     origin = model_rows.Origin(dataset, checksum(records), goal)
     finishing("Storing", 0, 0)
     with store.write() as connection:
@@ -95,6 +105,24 @@ def tune(
         trial_rows.save(connection, stamp.id, ranking)
     model = Model(name, store, stamp, trained)
     return Tuned(model, ranking, train_line(model), score, interrupted)
+
+
+def _note_doubts(trained: Trained, winner: Trial, score: str) -> None:
+    size, baseline = len(trained.labels), trained.class_counts.max() / len(trained.labels)
+    if score == "accuracy" and winner.score - baseline < WEAK_GAIN / 4 * (1 - baseline):
+        commonest = trained.classes.values[int(trained.class_counts.argmax())]
+        log.warning(
+            f"The winner does hardly better than always answering {commonest!r} ({baseline:.1%}). "
+            "If a rare class matters, tune with --score balanced."
+        )
+    # Sequences are kept together by likeness. In a table a repeat may well be a true second case.
+    if trained.records.sequences is None and trained.records.groups is None:
+        copies = size - len(set(record_texts(trained.records)))
+        if copies > size / 4:
+            log.warning(
+                f"{copies:,} of {size:,} rows repeat another and vouch for it across the folds. "
+                "If they are duplicates, remove them or import with --group."
+            )
 
 
 def train_line(model: Model) -> str:

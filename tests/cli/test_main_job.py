@@ -112,6 +112,7 @@ def test_fasta_files_are_labelled_by_stem_only_when_that_is_a_class(cli):
     assert "actual" not in cli("classify gc new.fa").rows()[0]
     assert cli("evaluate gc --test rich.fa poor.fa --format json").json()["correct"] == 4
     assert "--as" in cli("evaluate gc --test new.fa", code=1).err
+    assert "--as" in cli("learn gc new.fa", code=1).err
     assert cli("evaluate gc --test new.fa --as rich --format json").json()["correct"] == 1
 
 

@@ -192,3 +192,41 @@ def test_runs_are_stored_listed_and_compared(mixed):
     assert mixed("runs 1 1 --format json").json()["p_value"] == 1
     mixed("evaluate a --test rest.csv")
     assert "different records" in mixed("runs 1 3", code=1).err
+
+
+def test_a_files_own_ids_are_kept_when_learned(cli):
+    cli("import --example tax")
+    cli("train tax")
+    cli("learn tax -", stdin="id,refund,status,cheat\n1,No,Widowed,Yes\n2,Yes,Widowed,No\n")
+    assert sorted(row["id"] for row in cli("exemplars tax --motif Widowed").rows()) == ["1", "2"]
+
+
+def test_testing_on_groups_that_training_saw_is_pointed_out(cli):
+    cli("import - --name d --group pat", stdin="pat,x,class\np1,1.5,A\np2,2.5,A\np3,8.5,B\n")
+    cli("train d")
+    notes = cli("evaluate d --test -", stdin="pat,x,class\np1,1.6,A\np9,8.4,B\n").err
+    assert "1 of 2 test records belong to a group" in notes
+
+
+def test_data_in_memory_is_not_mistaken_for_paths(store):
+    pebls.import_example(store, "tax")
+    with pytest.raises(pebls.InputError, match=r"pebls\.records"):
+        pebls.classify(pebls.train(store, "tax"), [("No", "Single")])
+
+
+def test_tune_says_when_its_scores_mean_little(cli):
+    rows = "".join(f"v{row % 4},{'sick' if row % 20 == 7 else 'well'}\n" for row in range(200))
+    cli("import - --name rare", stdin=f"x,class\n{rows}")
+    notes = cli("tune rare").err
+    assert "always answering 'well' (95.0%)" in notes
+    assert "196 of 200 rows repeat" in notes
+    cli("import - --name one --label class", stdin="x,class\n" + "a,P\nb,P\n" * 5)
+    assert "one class" in cli("tune one", code=1).err
+
+
+def test_counts_past_the_limit_are_refused_before_they_are_made(store):
+    size = 45_000
+    rows = [(f"v{row}",) for row in range(size)]
+    pebls.import_records(store, rows, [f"c{row % 4500}" for row in range(size)], name="d")
+    with pytest.raises(pebls.InputError, match="45,000 values by 4,500 classes"):
+        pebls.train(store, "d")

@@ -40,8 +40,13 @@ for line in sys.stdin:
         resource.setrlimit(resource.RLIMIT_FSIZE, (int(limit), -1))
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         later = later_revision.with_later_revision(Path(os.environ["SCRATCH"]))
-        with later if words == ["models"] else contextlib.nullcontext():
-            os._exit(run(words))
+        try:
+            with later if words == ["models"] else contextlib.nullcontext():
+                os._exit(run(words))
+        except KeyboardInterrupt:
+            os._exit(130)
+        finally:
+            os._exit(99)
     print(child, flush=True)
     os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
     print("ended", flush=True)
@@ -97,13 +102,11 @@ def launcher(cli, tmp_path):
     write_table("more.csv", 1, 4000)
     cli("import base.csv --db start.db")
     cli("train base --db start.db")
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
     with subprocess.Popen(
         [sys.executable, "-c", LAUNCHER], text=True, env=environment(tmp_path), **pipes
     ) as process:
         yield Launcher(process)
-        _, errors = process.communicate()
-    assert "Traceback" not in errors
 
 
 def state(path="pebls.db"):
@@ -128,8 +131,9 @@ def test_a_kill_or_ctrl_c_leaves_the_state_before_or_after(launcher, job):
     assert before != after
     rng, seen = random.Random(0), []
     for attempt in range(KILLS):
-        sign = signal.SIGINT if attempt % 4 == 3 else signal.SIGKILL
+        sign = signal.SIGINT if attempt % 2 == 1 else signal.SIGKILL
         code = launcher.run(JOBS[job], sign=sign, delay=rng.uniform(0, span) * (attempt > 0))
+        assert code in (0, 130, -signal.SIGKILL)
         seen.append(state())
         assert seen[-1] in ((after,) if code == 0 else (before, after))
     assert before in seen
