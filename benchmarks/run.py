@@ -9,13 +9,16 @@ import contextlib
 import logging
 import os
 import platform
+import subprocess
 import sys
 import tempfile
 from importlib import import_module
 from importlib.metadata import version
+from pathlib import Path
 
 from measuring import DATA
 
+HERE = Path(__file__).absolute().parent
 SUITES = {
     "search": "search",
     "variants": "search",
@@ -26,7 +29,10 @@ SUITES = {
     "shapes": "growth",
     "breadth": "breadth",
     "reading": "breadth",
+    "screens": None,
+    "genome": None,
 }
+"""The module that holds each suite. None marks a script of its own, which needs a fresh process."""
 
 
 def main(asked: list[str]) -> None:
@@ -36,6 +42,7 @@ def main(asked: list[str]) -> None:
         raise SystemExit(f"no suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
     for name in ("PYTHONDONTWRITEBYTECODE", "PEBLS_DB"):
         os.environ.pop(name, None)
+    os.environ["PEBLS_DATA"] = str(DATA)
     logging.getLogger("pebls").setLevel(logging.ERROR)
     libraries = ", ".join(
         f"{name} {version(name)}" for name in ("numpy", "numba", "faiss-cpu", "scikit-learn")
@@ -43,7 +50,11 @@ def main(asked: list[str]) -> None:
     print(f"Python {platform.python_version()}, {libraries}; {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         for suite, _, part in (each.partition(":") for each in asked or SUITES):
-            getattr(import_module(SUITES[suite]), suite)(part)
+            if module := SUITES[suite]:
+                getattr(import_module(module), suite)(part)
+            else:
+                print(flush=True)
+                subprocess.run([sys.executable, HERE / f"{suite}.py", *part.split()], check=True)
 
 
 if __name__ == "__main__":

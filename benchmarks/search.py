@@ -19,7 +19,12 @@ ADULT = {
         ("age", "fnlwgt", "education-num", "capital-gain", "capital-loss", "hours-per-week"), 2
     )
 }
+# scikit-learn goes first: once faiss has loaded its own threads, scikit-learn runs at half speed.
 CONTESTS = (
+    ("4 numbers", {"power": 2}, [partial(peers.scikit_learn, most=20_000)]),
+    ("12 numbers", {"power": 2}, [partial(peers.scikit_learn, most=8000)]),
+    ("64 numbers", {"power": 2}, [partial(peers.scikit_learn, most=4000)]),
+    ("64 numbers", {"power": 1}, [partial(peers.scikit_learn, most=1000)]),
     ("proteins", {}, [partial(peers.faiss_flat, most=600)]),
     ("human promoters", {}, [partial(peers.faiss_flat, most=6000)]),
     ("NETtalk", {}, [peers.timbl]),
@@ -27,10 +32,6 @@ CONTESTS = (
     ("adult", ADULT, [partial(peers.timbl, most=1500), partial(peers.faiss_flat, most=17_000)]),
     ("dimin", {}, [peers.timbl, partial(peers.faiss_flat, most=1000)]),
     ("Qian-Sejnowski", {}, [partial(peers.faiss_flat, most=4000)]),
-    ("4 numbers", {"power": 2}, [partial(peers.scikit_learn, most=20_000)]),
-    ("12 numbers", {"power": 2}, [partial(peers.scikit_learn, most=8000)]),
-    ("64 numbers", {"power": 2}, [partial(peers.scikit_learn, most=4000)]),
-    ("64 numbers", {"power": 1}, [partial(peers.scikit_learn, most=1000)]),
 )
 VARIANTS = {
     "weights on": {"exemplar_weights": "used-correct"},
