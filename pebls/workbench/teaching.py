@@ -170,10 +170,7 @@ def prune(
     if max_weight is None and not drop_redundant:
         raise SettingError("say what to drop: --max-weight W, --redundant, or both")
     if not drop_redundant and model.settings.exemplar_weights == "off":
-        raise SettingError(
-            f"model {model.name!r} has no exemplar weights, "
-            "so --max-weight would drop nothing; use --redundant"
-        )
+        log.warning(f"Model {model.name!r} has no exemplar weights to prune by; see --redundant.")
     bounds = [bound for bound in (max_weight, model.settings.max_weight) if bound is not None]
     redundant = drop_redundant or model.settings.drop_redundant
     settings = replaced(

@@ -165,7 +165,7 @@ def test_evaluate_points_to_tune_only_for_a_weak_model(cli, store):
 @pytest.mark.parametrize(
     "records",
     [
-        table([("a",), ("b",), ("a",), ("c",)], "xxxx"),
+        table([("a",), ("b",), ("a",), ("c",)], "xxxy"),
         table([(1.0,), (2.0,), (float("nan"),), (4.0,), (5.0,)], ["w", "x", "y", "z", None]),
         sequences(["A", "C", "A", "C"], "xyxy"),
         sequences(["AAAA"] * 6, "xyxyxy"),
