@@ -188,7 +188,8 @@ def test_the_store_is_db_then_the_environment_then_the_folder(cli, monkeypatch):
 
 
 def test_the_demo_runs_twice_and_leaves_the_users_own_names_alone(cli, monkeypatch):
-    monkeypatch.delitem(pebls.EXAMPLES, "proteins")
+    quick = {name: about for name, about in pebls.EXAMPLES.items() if name != "proteins"}
+    monkeypatch.setattr("pebls.workbench.EXAMPLES", quick)
     Path("mine.csv").write_text("a,class\nx,P\ny,Q\n")
     cli("import mine.csv --name tax")
     first, second = cli("demo").out, cli("demo").out
