@@ -17,7 +17,7 @@ import numpy as np
 from pebls.engine.records import MISSING, Column, Nominal, Records, Shape
 from pebls.errors import OutputError, PeblsError, SettingError
 from pebls.formats.reading import read_dataset
-from pebls.formats.results import is_formula, quote_cell
+from pebls.formats.results import format_by_ending, is_formula, quote_cell
 from pebls.formats.sequences import alphabet_of
 from pebls.formats.table import quoted, split_marks
 from pebls.read_options import ReadOptions
@@ -41,13 +41,7 @@ class _Field(NamedTuple):
 
 
 def export_format(path: str | Path) -> str:
-    ending = Path(path).suffix.lower()
-    if ending not in _ENDINGS:
-        raise SettingError(
-            f"{path}: its ending names no format; end it in .csv, .tsv, .arff or .fasta, "
-            "or pass --format"
-        )
-    return _ENDINGS[ending]
+    return format_by_ending(path, _ENDINGS, ".csv, .tsv, .arff or .fasta")
 
 
 def write_records(stream: TextIO, records: Records, format: str) -> None:

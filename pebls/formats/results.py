@@ -21,14 +21,18 @@ _FORMULA_SIGNS = "=+-@\t\r\uff1d\uff0b\uff0d\uff20"
 _HARMLESS = r"[-+]|[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
-def format_of(path: str | Path) -> str:
+def format_by_ending(path: str | Path, endings: dict[str, str], usual: str) -> str:
+    """The format that a path's ending names. An error suggests the `usual` endings."""
     ending = Path(path).suffix.lower()
-    if ending not in _ENDINGS:
+    if ending not in endings:
         raise SettingError(
-            f"{path}: its ending names no format; end it in .tsv, .csv, .json or .jsonl, "
-            "or pass --format"
+            f"{path}: its ending names no format; end it in {usual}, or pass --format"
         )
-    return _ENDINGS[ending]
+    return endings[ending]
+
+
+def format_of(path: str | Path) -> str:
+    return format_by_ending(path, _ENDINGS, ".tsv, .csv, .json or .jsonl")
 
 
 def is_formula(text: str) -> bool:
