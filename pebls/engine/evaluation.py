@@ -5,8 +5,10 @@ from __future__ import annotations
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +20,8 @@ from pebls.engine.folds import assign_folds, units_of
 from pebls.engine.instances import Places, labelled_places, labels_at
 from pebls.engine.model import Model
 from pebls.engine.records import Bools, Ints, Records
-from pebls.engine.search.copies import first_copies
 from pebls.engine.spreading import active_cluster
-from pebls.engine.threads import Progress, part_of, silent
+from pebls.engine.threads import Progress, map_chunks, part_of, silent, thread_count, threads
 from pebls.engine.training import train
 from pebls.errors import InputError, SettingError
 
@@ -28,6 +29,9 @@ Trainer = Callable[[Records, Progress], Model]
 """Makes a model from the training part of a fold."""
 
 LONG_SECONDS = 10
+SMALL_CELLS = 4_000_000
+SMALL_WORK = 300_000_000_000
+"""A fold with fewer values and fewer look-ups than these is light, and takes about a second."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,10 +101,18 @@ class Judged(NamedTuple):
     unseen: dict[str, int]
 
 
+Judge = Callable[[int, Progress], Judged]
+"""Judges the instances of one fold, in the order of the records."""
+
+
 def _judge(model: Model, records: Records, places: Places, progress: Progress) -> Judged:
     queries, known = model.encode(records, places), model.metric.instances
     verdicts = model.classify_at(records, places, probabilities=True, progress=progress)
-    copied = _first_copies(known, queries)[len(known) :] < len(known)
+    both = Encoded(
+        tuple(map(np.concatenate, zip(known.codes, queries.codes, strict=True))),
+        np.concatenate([known.numbers, queries.numbers]),
+    )
+    copied = shortcut.first_equals(both)[len(known) :] < len(known)
     return Judged(verdicts, model.classes, copied, model.metric.encoder.count_unseen(queries))
 
 
@@ -119,36 +131,46 @@ def _judge_fold(
     return _judge(model, held_out, labelled_places(held_out), part_of(progress, "", 70, 30, 100))
 
 
-def _first_copies(*parts: Encoded) -> Ints:
-    codes = [np.concatenate(pieces) for pieces in zip(*(p.codes for p in parts), strict=True)]
-    numbers = np.concatenate([part.numbers for part in parts])
-    # Equal numbers need equal bytes: NaN has many spellings, and 0 has two.
-    numbers = np.nan_to_num(numbers, nan=np.inf) + 0.0
-    return first_copies(numbers, *([np.stack(codes, axis=1)] if codes else []))
-
-
 def on_test(model: Model, records: Records, progress: Progress = silent) -> Outcomes:
     outcomes = Outcomes.blank(records, model)
     outcomes.add(np.arange(len(outcomes.places)), _judge(model, records, outcomes.places, progress))
     return outcomes
 
 
-def _retrain(
-    outcomes: Outcomes, folds: Ints, wanted: Ints, trainer: Trainer, progress: Progress
-) -> None:
-    total, times = 100 * len(wanted), [time.monotonic()]
-    plan, cluster = (outcomes.records, folds, trainer), active_cluster()
-    from_cluster = cluster.map(_judge_fold, plan, wanted.tolist()) if cluster else None
-    for done, fold in enumerate(wanted.tolist()):
-        step = part_of(progress, f"Fold {done + 1:,} of {len(wanted):,}", 100 * done, 100, total)
+def _abreast(model: Model, n_queries: int) -> int:
+    """How many folds to judge at once. Small ones get more from a thread each than from sharing."""
+    cells = len(model.exemplars) * len(model.features)
+    return thread_count() if cells < SMALL_CELLS and cells * n_queries < SMALL_WORK else 1
+
+
+def _judged(judge: Judge, folds: list[int], abreast: int, progress: Progress) -> Iterator[Judged]:
+    def alone(chunk: slice) -> Judged:
+        with threads(1):
+            return judge(folds[chunk.start], silent)
+
+    ahead = None
+    if cluster := active_cluster():
+        ahead = cluster.map(call, judge, folds)
+    elif min(abreast, len(folds)) > 1:
+        ahead = (judged for _, judged in map_chunks(alone, len(folds), 1))
+    for done, fold in enumerate(folds):
+        stage = f"Fold {done + 1:,} of {len(folds):,}"
+        step = part_of(progress, stage, 100 * done, 100, 100 * len(folds))
         step("", 0, 1)
-        judged = next(from_cluster) if from_cluster else _judge_fold(plan, fold, step)
-        outcomes.add(np.flatnonzero(outcomes.folds == fold), judged)
-        if len(times) < 4 and not cluster:
+        yield next(ahead) if ahead else judge(fold, step)
+
+
+def _judge_folds(
+    outcomes: Outcomes, judge: Judge, wanted: Ints, abreast: int, progress: Progress
+) -> None:
+    folds, times = np.unique(wanted).tolist(), [time.monotonic()]
+    for done, judged in enumerate(_judged(judge, folds, abreast, progress), 1):
+        outcomes.add(np.flatnonzero(outcomes.folds == folds[done - 1]), judged)
+        if len(times) < 4 and done % abreast == 0 and not active_cluster():
             times.append(time.monotonic())
             if len(times) == 4 or times[-1] - times[0] > LONG_SECONDS / 2:
                 # The quickest round is the one that did not also load the compiled loops.
-                _announce(len(wanted), float(np.diff(times).min()) * (len(wanted) - done - 1))
+                _announce(len(folds), float(np.diff(times).min()) * (len(folds) - done) / abreast)
                 times += [0.0] * 4
 
 
@@ -167,35 +189,69 @@ def trainer_like(model: Model) -> Trainer:
     return lambda records, progress: train(records, model.settings, progress)
 
 
+def _retrain(
+    outcomes: Outcomes,
+    model: Model,
+    folds: Ints,
+    wanted: Ints,
+    trainer: Trainer | None,
+    progress: Progress,
+) -> None:
+    judge = partial(_judge_fold, (model.records, folds, trainer or trainer_like(model)))
+    # Tuning goes by the clock, so another trainer's folds never compete for the cores.
+    abreast = 1 if trainer else _abreast(model, len(model.exemplars))
+    _judge_folds(outcomes, judge, wanted, abreast, progress)
+
+
 def in_folds(
-    model: Model, n_folds: int, seed: int, trainer: Trainer, progress: Progress = silent
+    model: Model,
+    n_folds: int,
+    seed: int,
+    trainer: Trainer | None = None,
+    progress: Progress = silent,
 ) -> Outcomes:
-    """Cross-validate on the model's own records."""
+    """Cross-validate on the model's own records, with its settings unless given a `trainer`."""
     folds = assign_folds(model.records, n_folds, seed)
     outcomes = Outcomes.blank(model.records, model)
     outcomes.folds[:] = folds[outcomes.places.rows]
-    _retrain(outcomes, folds, np.unique(outcomes.folds), trainer, progress)
+    _retrain(outcomes, model, folds, outcomes.folds, trainer, progress)
     return outcomes
+
+
+def _judge_unit(
+    others: shortcut.WithoutUnits, classes: Vocabulary, unit: int, progress: Progress = silent
+) -> Judged:
+    verdicts = others.classify(unit, progress)
+    return Judged(verdicts, classes, np.zeros(len(verdicts.classes), bool), {})
+
+
+def _subtract(outcomes: Outcomes, model: Model, units: Ints, progress: Progress) -> Bools:
+    """Judge the exemplars whose units need no retraining, and return which those are."""
+    possible = shortcut.can_subtract(model, units)
+    if not possible.any():
+        return possible
+    order, easy = model.places.order(), possible & shortcut.can_share_tables(model, units)
+    verdicts = shortcut.classify_each_without_itself(model, easy, progress)
+    outcomes.enter(np.arange(len(order)), verdicts[order], model.classes)
+    if len(wanted := units[possible & ~easy]):
+        judge = partial(_judge_unit, shortcut.WithoutUnits(model, units), model.classes)
+        abreast = _abreast(model, int(np.bincount(wanted).max()))
+        _judge_folds(outcomes, judge, wanted, abreast, progress)
+    outcomes.copied[:] = shortcut.copied_elsewhere(model.metric.instances, units)[order]
+    return possible
 
 
 def leaving_one_out(
     model: Model, trainer: Trainer | None = None, progress: Progress = silent
 ) -> Outcomes:
-    """Hold out each record, sequence or group in turn. A `trainer` rules out the shortcut."""
-    units, size = units_of(model.records), len(model.exemplars)
-    if units.max() == 0:
+    """Hold out each record, sequence or group in turn. A `trainer` rules out the shortcuts."""
+    folds = units_of(model.records)
+    if folds.max() == 0:
         raise SettingError("leave-one-out needs two records or groups at least; use --test")
     outcomes = Outcomes.blank(model.records, model)
-    outcomes.folds[:] = units[outcomes.places.rows]
-    rest = np.ones(len(outcomes.places), bool)
-    if trainer is None and units.max() + 1 == size == len(rest) > model.settings.k:
-        easy = shortcut.can_subtract(model)
-        verdicts = shortcut.classify_each_without_itself(model, easy, progress)
-        outcomes.enter(model.places.rows, verdicts, model.classes)
-        first = _first_copies(model.metric.instances)
-        outcomes.copied[model.places.rows] = np.bincount(first)[first] > 1
-        rest[model.places.rows[easy]] = False
-    _retrain(
-        outcomes, units, np.unique(outcomes.folds[rest]), trainer or trainer_like(model), progress
-    )
+    outcomes.folds[:] = wanted = folds[outcomes.places.rows]
+    if trainer is None and len(model.exemplars) == len(wanted):
+        units = folds[model.places.rows]
+        wanted = units[~_subtract(outcomes, model, units, progress)]
+    _retrain(outcomes, model, folds, wanted, trainer, progress)
     return outcomes

@@ -34,6 +34,10 @@ class Places:
     def __getitem__(self, which: Ints | slice | np.ndarray) -> Places:
         return Places(self.rows[which], self.offsets[which])
 
+    def order(self) -> Ints:
+        """The indices that sort the places by row and offset."""
+        return np.lexsort((self.offsets, self.rows))
+
 
 def instance_counts(records: Records) -> Ints:
     """How many instances each record gives."""

@@ -1,8 +1,11 @@
 """Leave-one-out without retraining, for models with no exemplar weights.
 
-Taking out a record of class c lowers only the class count and, for each feature, n(v, c) of the
-record's own value. So one table a feature serves every held-out record of class c: row v holds
-the differences from v once it has lost that count.
+A *unit* is what is held out: a record, a sequence or a group. The tables without it come from
+subtracting its counts.
+
+Single records need less still. Taking out one of class c lowers only the class count and, for each
+feature, n(v, c) of its own value. So one table a feature serves every held-out record of class c:
+row v holds the differences from v once it has lost that count.
 """
 
 from dataclasses import replace
@@ -12,36 +15,64 @@ import numpy as np
 from pebls.engine import feature_weights
 from pebls.engine.classifier import Classifier, Verdicts
 from pebls.engine.differences import ValueDifferences, class_shares
+from pebls.engine.encoding import Encoded
 from pebls.engine.metric import Metric, NominalCost
 from pebls.engine.model import Model
 from pebls.engine.numbers import extremes
-from pebls.engine.records import Bools, Floats, Ints, Nominal, Shape
+from pebls.engine.records import Bools, Floats, Ints, Nominal
+from pebls.engine.search.copies import first_copies
+from pebls.engine.search.searcher import Searcher
 from pebls.engine.search.space import Candidates, Space
-from pebls.engine.threads import Progress, part_of
-from pebls.engine.voting import vote
+from pebls.engine.threads import Progress, map_chunks, part_of
+from pebls.engine.voting import Neighbours, vote
 
 
-def can_subtract(model: Model) -> Bools:
-    """For each exemplar, whether taking it out of the counts equals training without it."""
-    settings, records, numbers = model.settings, model.records, model.metric.instances.numbers
+def first_equals(instances: Encoded, *more: Ints) -> Ints:
+    """For each instance, the earliest that has the same features and the same of `more`."""
+    # Equal numbers need equal bytes: NaN has many spellings, and 0 has two.
+    numbers = np.nan_to_num(instances.numbers, nan=np.inf) + 0.0
+    codes = [np.stack(instances.codes, axis=1)] if instances.codes else []
+    return first_copies(numbers, *codes, *more)
+
+
+def copied_elsewhere(instances: Encoded, units: Ints) -> Bools:
+    """Which instances have an exact copy in another unit."""
+    first = first_equals(instances)
+    return np.bincount(first, units != units[first])[first] > 0
+
+
+def _only_holders(numbers: Floats, units: Ints) -> Ints:
+    """The units that alone hold some feature's least or greatest number."""
+    holders = (units[holds] for extreme in extremes(numbers) for holds in (numbers == extreme).T)
+    return np.array([each[0] for each in holders if len(each) and np.ptp(each) == 0], np.int64)
+
+
+def can_subtract(model: Model, units: Ints) -> Bools:
+    """For each exemplar, whether taking its unit out of the counts equals training without it."""
+    settings, records = model.settings, model.records
     every_record_matters = (
         settings.exemplar_weights != "off"
         or settings.drop_redundant
         or settings.calibrate
-        or settings.pool
-        or records.schema.shape is Shape.PER_POSITION
-        or (numbers.size and settings.scale == "zscore")
-        or (numbers.size and settings.feature_weights in feature_weights.MEASURES)
+        or (model.metric.encoder.numeric and settings.scale == "zscore")
     )
-    possible = np.full(len(model.exemplars), not every_record_matters)
+    if every_record_matters:
+        return np.zeros(len(units), bool)
+    possible = len(units) - np.bincount(units) >= settings.k
     if settings.bins:
         columns = [column for column in records.columns if not isinstance(column, Nominal)]
-        numbers = np.stack(columns, axis=1)[model.places.rows]
-    # Scaling and bins move when the only holder of an extreme leaves.
-    for extreme in extremes(numbers):
-        holds = numbers == extreme
-        possible &= ~(holds & (holds.sum(axis=0) == 1)).any(axis=1)
-    return possible
+        possible[_only_holders(np.stack(columns, axis=1)[model.places.rows], units)] = False
+    return possible[units]
+
+
+def can_share_tables(model: Model, units: Ints) -> Bools:
+    """For each exemplar, whether it leaves alone and moves nothing but its own values' counts."""
+    settings, numbers = model.settings, model.metric.instances.numbers
+    if settings.pool or (numbers.size and settings.feature_weights in feature_weights.MEASURES):
+        return np.zeros(len(units), bool)
+    possible = np.bincount(units) == 1
+    possible[_only_holders(numbers, units)] = False
+    return possible[units]
 
 
 def _weights_without(counts: Ints, label: int, method: str) -> Floats:
@@ -96,3 +127,39 @@ def classify_each_without_itself(model: Model, which: Bools, progress: Progress)
         _classify_class(model, indices, verdicts, step)
         done += len(indices)
     return verdicts
+
+
+class WithoutUnits:
+    """Classifies the exemplars of a unit by those of all the others."""
+
+    def __init__(self, model: Model, units: Ints) -> None:
+        self.metric, self.units, self.places = model.metric, units, model.places
+        first = first_equals(self.metric.instances, model.labels)
+        leaders, self.kind_of, self.copies = np.unique(
+            first, return_inverse=True, return_counts=True
+        )
+        self.kinds, self.labels = self.metric.instances[leaders], model.labels[leaders]
+
+    def classify(self, unit: int, progress: Progress) -> Verdicts:
+        """The verdicts are in the order of the records."""
+        own = np.flatnonzero(self.units == unit)
+        own = own[self.places[own].order()]
+        metric, queries = self.metric.without(own), self.metric.instances[own]
+        space = Space(metric.nominal_costs, metric.numeric_costs)
+        copies = self.copies.copy()
+        np.subtract.at(copies, self.kind_of[own], 1)
+        left = np.flatnonzero(copies)
+        searcher = Searcher(space, space.points(self.kinds).take(left), np.ones(len(left)))
+        plan = searcher.plan(queries, metric.settings.k)
+        verdicts = Verdicts.blank(len(own), metric.n_classes)
+
+        def work(chunk: slice) -> None:
+            for found in plan.nearest(space.points(queries[chunk])):
+                kinds = left[found.exemplars]
+                near = Neighbours(found.queries, found.scores, self.labels[kinds], copies[kinds])
+                ballot = vote(near, metric.class_counts, metric.settings)
+                verdicts.fill(chunk.start + found.rows, ballot)
+
+        for chunk, _ in map_chunks(work, len(own), plan.chunk):
+            progress("Classifying", chunk.stop, len(own))
+        return verdicts

@@ -6,7 +6,7 @@ of its costs, and the *distance* is score^(1/r). The search ranks by score.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -62,14 +62,32 @@ class Metric:
     instances: Encoded
     labels: Ints
     class_counts: Ints
+    known_counts: dict[int, Ints] | None = None
 
     @property
     def n_classes(self) -> int:
         return len(self.class_counts)
 
+    def without(self, rows: Ints) -> Metric:
+        """What the other instances teach, in the same codes and bins. It keeps only their numbers.
+
+        A value that is left with no count differs from the rest as an unseen one does.
+        """
+        gone = replace(self, instances=self.instances[rows], labels=self.labels[rows])
+        return Metric(
+            self.settings,
+            self.encoder,
+            Encoded((), np.delete(self.instances.numbers, rows, axis=0)),
+            np.delete(self.labels, rows),
+            self.class_counts - np.bincount(gone.labels, minlength=self.n_classes),
+            {f: counts - gone.counts[f] for f, counts in self.counts.items()},
+        )
+
     @cached_property
     def counts(self) -> dict[int, Ints]:
         """n(v, c) for each nominal feature."""
+        if self.known_counts is not None:
+            return self.known_counts
         n_values = sum(map(len, self.encoder.vocabularies.values()))
         if n_values * self.n_classes > MOST_COUNTS:
             raise InputError(

@@ -141,7 +141,7 @@ def evaluate(
                 for r in range(repeats)
             ]
         )
-        trainer = _tuning_again(model) or evaluation.trainer_like(engine)
+        trainer = _tuning_again(model)
         outcomes = [
             evaluation.in_folds(engine, folds, seed + r, trainer, step)
             for r, step in enumerate(steps)

@@ -11,7 +11,8 @@ from sklearn import metrics
 
 from pebls.engine import evaluation, scores
 from pebls.engine.folds import assign_folds
-from pebls.engine.training import train
+from pebls.engine.threads import threads
+from pebls.engine.training import forget, train
 from pebls.errors import SettingError
 from pebls.settings import Settings
 
@@ -22,6 +23,19 @@ def predicted(outcomes):
 
 def accuracy(outcomes):
     return np.mean(outcomes.actual == outcomes.verdicts.classes)
+
+
+def assert_same(quick, slow):
+    assert predicted(quick) == predicted(slow)
+    for name in ("distance", "confidence", "probabilities"):
+        ours, theirs = (getattr(each.verdicts, name) for each in (quick, slow))
+        np.testing.assert_allclose(ours, theirs, rtol=1e-12, atol=1e-12)
+    np.testing.assert_array_equal(quick.copied, slow.copied)
+
+
+def assert_equals_retraining(model):
+    slow = evaluation.leaving_one_out(model, evaluation.trainer_like(model))
+    assert_same(evaluation.leaving_one_out(model), slow)
 
 
 @given(cases(most_rows=16, exemplar_weights="off"))
@@ -45,11 +59,57 @@ def test_leave_one_out_equals_the_reference_trained_without_the_record(each_path
 def test_the_leave_one_out_shortcut_equals_retraining(kinds, options):
     size = 450 if 900 in kinds else 60
     model = train(table(*random_rows(3, size, kinds)), Settings(exemplar_weights="off", **options))
-    quick = evaluation.leaving_one_out(model)
-    slow = evaluation.leaving_one_out(model, evaluation.trainer_like(model))
-    assert predicted(quick) == predicted(slow)
-    np.testing.assert_allclose(quick.verdicts.distance, slow.verdicts.distance, atol=1e-12)
-    np.testing.assert_array_equal(quick.copied, slow.copied)
+    assert_equals_retraining(model)
+
+
+@given(cases(most_rows=20, exemplar_weights="off", k=1), st.data())
+def test_subtracting_a_group_equals_retraining(each_path, case, data):
+    rows, labels, _, settings = case
+    groups = ["a", "b", *(data.draw(st.sampled_from(["a", "b", "c", None])) for _ in rows[2:])]
+    changes = {
+        "shuffle": True,
+        "k": data.draw(st.integers(1, min(groups.count("a"), groups.count("b")))),
+    }
+    if any(isinstance(cell, float) for cell in rows[0]):
+        changes["bins"] = data.draw(st.sampled_from([None, 3]))
+        changes["feature_weights"] = data.draw(st.sampled_from(["none", "gain-ratio"]))
+    assert_equals_retraining(train(table(rows, labels, groups), replace(settings, **changes)))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"window": 1, "k": 3},
+        {"window": 5, "feature_weights": "gain-ratio", "smoothing": 2},
+        {"window": 3, "kmer": 3, "k": 4, "vote": "inverse"},
+        {"window": 5, "pool": 2, "metric": "jeffrey"},
+    ],
+)
+def test_subtracting_a_sequence_equals_retraining(each_path, monkeypatch, options):
+    rng, lengths = np.random.default_rng(0), [1, 90, 7, 120, 60, 150]
+    texts, states = (
+        ["".join(rng.choice(list(letters), n)) for n in lengths]
+        for letters in ("ACDEFGHIK", "HEC?")
+    )
+    # A twin, then a letter and a class that only one sequence has.
+    records = sequences([*texts, texts[2], "WWAC"], [*states, states[2], "TTHC"], per_position=True)
+    model = forget(train(records, Settings(exemplar_weights="off", **options)), np.array([3, 50]))
+    assert_equals_retraining(model)
+    monkeypatch.setattr(evaluation, "train", None)
+    assert len(evaluation.leaving_one_out(model).actual) == len(model.exemplars)
+
+
+def test_a_group_that_leaves_fewer_than_k_is_refused():
+    records = table(*random_rows(0, 8, [3]), list("aaaaaabb"))
+    with pytest.raises(SettingError, match="without fold 1, k is 3"):
+        evaluation.leaving_one_out(train(records, Settings(exemplar_weights="off", k=3)))
+
+
+def test_folds_side_by_side_equal_folds_in_turn():
+    model = train(table(*random_rows(4, 300, [4, 5, "fine"])), Settings(k=3))
+    with threads(3):
+        together = evaluation.in_folds(model, 7, 0)
+    assert_same(together, evaluation.in_folds(model, 7, 0, evaluation.trainer_like(model)))
 
 
 @pytest.mark.parametrize("method", ["test", "folds", "leave-one-out"])
@@ -152,6 +212,6 @@ def test_the_paired_test_agrees_with_scipy(wins, losses):
 def test_a_long_evaluation_states_its_expected_time(caplog, monkeypatch):
     clock = iter(range(0, 10**6, 2))
     monkeypatch.setattr(evaluation.time, "monotonic", lambda: next(clock))
-    with caplog.at_level("INFO", "pebls"):
+    with caplog.at_level("INFO", "pebls"), threads(1):
         evaluation.leaving_one_out(train(table(*random_rows(0, 20, [3, 3])), Settings()))
     assert caplog.messages == ["This trains 20 models and will take about 34 seconds."]
