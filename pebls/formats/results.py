@@ -8,17 +8,26 @@ import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from json.encoder import encode_basestring
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pebls.errors import ConflictError, OutputError, SettingError
+from pebls.formats.columns import Coded, Columns, Part, numerals
+from pebls.formats.repeats import distinct_rows
 
 FORMATS = ("table", "tsv", "csv", "json", "jsonl")
 _ENDINGS = {".txt": "table", ".tab": "tsv", ".ndjson": "jsonl"}
 _ENDINGS |= {f".{name}": name for name in FORMATS[1:]}
 _FORMULA_SIGNS = "=+-@\t\r\uff1d\uff0b\uff0d\uff20"
 _HARMLESS = r"[-+]|[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_SAMPLE = 1000
+_ROWS_AT_ONCE = 4096
+_Cell = Callable[[object], str]
 
 
 def format_by_ending(path: str | Path, endings: dict[str, str], usual: str) -> str:
@@ -78,24 +87,64 @@ def _json_cell(value: object) -> str:
 _CELLS = {"tsv": _tsv_cell, "csv": _csv_cell, "json": _json_cell, "jsonl": _json_cell}
 
 
-def _written(values: Sequence[Any], cell: Callable[[object], str]) -> Iterable[str]:
+def _written(values: Sequence[Any], cell: _Cell) -> list[str]:
     """A column as text. Plain text passes as it is, and a repeated value is written once."""
     kinds = set(map(type, values))
     if kinds == {int}:
-        return map(str, values)
+        return list(map(str, values))
+    if kinds == {float}:
+        return _written_numbers(np.array(values), cell, [])
     if len(kinds - {type(None)}) > 1:
-        return map(cell, values)
-    repeats = 2 * len(set(values[:1000])) <= len(values[:1000])
-    if kinds == {str} and cell is _json_cell and not repeats:
-        return map(encode_basestring, values)
+        return list(map(cell, values))
     if kinds == {str} and cell is not _json_cell:
         joined = "".join(values)
         signs = '\t"\n\r' if cell is _tsv_cell else f',;"\n{_FORMULA_SIGNS}'
         if not any(sign in joined for sign in signs):
-            return values
-    if kinds == {float} and not repeats and math.isfinite(sum(values)):
-        return map(repr, values)
-    return map({value: cell(value) for value in set(values)}.__getitem__, values)
+            return list(values)
+    elif kinds == {str} and 2 * len(set(values[:_SAMPLE])) > len(values[:_SAMPLE]):
+        return list(map(encode_basestring, values))
+    return list(map({value: cell(value) for value in set(values)}.__getitem__, values))
+
+
+def _written_numbers(numbers: NDArray[Any], cell: _Cell, gaps: list[str]) -> list[str]:
+    """Each row of one or more columns of numbers as one text, with `gaps` between the columns."""
+    table = np.ascontiguousarray(numbers, np.float64 if numbers.dtype.kind == "f" else np.int64)
+    table, codes = table.reshape(len(table), -1), None
+    words = table.view(np.uint64)
+    if len(table) > _SAMPLE > 2 * len(distinct_rows(words[:_SAMPLE])[0]):
+        firsts, codes = distinct_rows(words)
+        table = table[firsts]
+    texts = numerals(table.ravel(), cell)
+    if gaps:
+        columns = [texts[index :: len(gaps) + 1] for index in range(len(gaps) + 1)]
+        texts = _joined(["", *gaps], columns, "\n").split("\n")[:-1]
+    return texts if codes is None else Coded(texts, codes).tolist()
+
+
+def _joined(leads: list[str], columns: list[list[str]], end: str) -> str:
+    """Row after row: each cell after its column's lead, and then `end`."""
+    row = [*(piece for lead in leads for piece in (lead, "")), end]
+    pieces = row * len(columns[0])
+    for index, column in enumerate(columns):
+        pieces[2 * index + 1 :: len(row)] = column
+    return "".join(pieces)
+
+
+def _lines(parts: Sequence[Part], cell: _Cell, leads: list[str], end: str) -> Iterator[str]:
+    """The text of a batch, in pieces that fit the processor's cache."""
+    remaining, kept, texts = iter(leads), [], []
+    for part in parts:
+        kept.append(next(remaining))
+        if isinstance(part, np.ndarray):
+            texts.append(_written_numbers(part, cell, list(islice(remaining, part[0].size - 1))))
+        elif isinstance(part, Coded):
+            texts.append(Coded(_written(part.values, cell), part.codes).tolist())
+        else:
+            texts.append(_written(part, cell))
+    if len(leads) == 1:
+        texts = [[text or '""' for text in texts[0]]]
+    for start in range(0, len(texts[0]), _ROWS_AT_ONCE):
+        yield _joined(kept, [column[start : start + _ROWS_AT_ONCE] for column in texts], end)
 
 
 def write_rows(
@@ -112,19 +161,22 @@ def write_rows(
     if format not in _CELLS:
         raise SettingError(f"--format {format}: give one of {', '.join(FORMATS)}")
     cell, delimiter = _CELLS[format], "\t" if format == "tsv" else ","
-    join: Callable[[tuple[str, ...]], str] = delimiter.join
+    leads, line_end = ["", *[delimiter] * (len(columns) - 1)], "\n"
     start, between, end = delimiter.join(map(cell, columns)) + "\n", "", ""
     if cell is _json_cell:
-        keys = (encode_basestring(name).replace("%", "%%") for name in columns)
-        join = ("{" + ", ".join(f"{key}: %s" for key in keys) + "}").__mod__
         start, between, end = ("[\n", ",\n", "\n]\n") if format == "json" else ("", "", "")
+        marks = [between + "{", *[", "] * len(columns)]
+        leads = [f"{mark}{cell(name)}: " for mark, name in zip(marks, columns, strict=False)]
+        line_end = "}" if between else "}\n"
     count = 0
     for batch in filter(len, batches):
-        texts = [_written([row[index] for row in batch], cell) for index in range(len(columns))]
-        if len(columns) == 1:
-            texts = [[text or '""' for text in texts[0]]]
-        lines = (between or "\n").join(map(join, zip(*texts, strict=True)))
-        stream.write((between if count else start) + lines + ("" if between else "\n"))
+        if not isinstance(batch, Columns):
+            batch = Columns([[row[index] for row in batch] for index in range(len(columns))])
+        pieces = _lines(batch.parts, cell, leads, line_end)
+        if not count:
+            stream.write(start + next(pieces).removeprefix(between))
+        for piece in pieces:
+            stream.write(piece)
         count += len(batch)
     stream.write(end if count else "[]\n" if format == "json" else start)
     return count

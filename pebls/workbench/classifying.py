@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pebls.engine.classifier import Verdicts
-from pebls.engine.instances import all_places, instance_counts, labels_at
+from pebls.engine.instances import all_places, instance_counts, labels_at, letters_of
 from pebls.engine.records import MISSING, Floats, Records, Shape
 from pebls.engine.rules import TOLERANCE
 from pebls.engine.threads import Progress, silent
 from pebls.errors import InputError, SettingError
+from pebls.formats.columns import Coded, Columns, Part
 from pebls.read_options import ReadOptions
 from pebls.workbench.handles import Model
 from pebls.workbench.results import Rows
@@ -48,17 +48,17 @@ class Predictions:
     def _per_position(self) -> bool:
         return self.records.schema.shape is Shape.PER_POSITION
 
-    def _labels(self) -> list[str]:
+    def _labels(self) -> Coded:
         sure = self.verdicts.confidence * (1 + TOLERANCE) >= self.min_confidence
         codes = np.where(sure, self.verdicts.classes, len(self.classes))
-        labels: list[str] = np.array([*self.classes, MISSING], object)[codes].tolist()
-        return labels
+        return Coded([*self.classes, MISSING], codes)
 
     @cached_property
     def predicted(self) -> list[str]:
+        labels = self._labels().tolist()
         if not self._per_position:
-            return self._labels()
-        text, ends = "".join(self._labels()), np.cumsum(instance_counts(self.records)).tolist()
+            return labels
+        text, ends = "".join(labels), np.cumsum(instance_counts(self.records)).tolist()
         return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
     def _by_record(self, figures: Floats) -> Floats:
@@ -85,35 +85,37 @@ class Predictions:
 
     def rows(self, *, per_position: bool = False, actual: bool | None = None) -> Rows:
         """As `pebls classify` prints them. `actual` forces that column in or out."""
-        records, verdicts = self.records, self.verdicts
-        columns: dict[str, Any]
-        if per_position:
-            places = all_places(records)
-            labels = labels_at(records, places).tolist()
-            columns = {
-                "id": np.array(self.ids, object)[places.rows].tolist(),
-                "position": (places.offsets + 1).tolist(),
-                "letter": "".join(records.sequences or ()),
-                "predicted": self._labels(),
-                "confidence": verdicts.confidence.tolist(),
-                "distance": verdicts.distance.tolist(),
-                "actual": [None if label == MISSING else label for label in labels],
-            }
-        else:
-            figures = {"confidence": self.confidence.tolist(), "distance": self.distance.tolist()}
-            columns = {
-                "id": self.ids,
-                "predicted": self.predicted,
-                **figures,
-                "actual": self.actual,
-            }
+        columns = self._position_columns() if per_position else self._record_columns()
         if not (any(self.actual) if actual is None else actual):
             del columns["actual"]
-        shares = verdicts.probabilities if per_position else self.probabilities
-        columns |= {
-            f"p({c})": share for c, share in zip(self.classes, shares.T.tolist(), strict=False)
+        names, parts = list(columns), list(columns.values())
+        if self.verdicts.probabilities.shape[1]:
+            names += [f"p({name})" for name in self.classes]
+            parts.append(self.verdicts.probabilities if per_position else self.probabilities)
+        return Rows.of(names, Columns(parts))
+
+    def _record_columns(self) -> dict[str, Part]:
+        return {
+            "id": self.ids,
+            "predicted": self.predicted if self._per_position else self._labels(),
+            "confidence": self.confidence,
+            "distance": self.distance,
+            "actual": self.actual,
         }
-        return Rows.of(columns, list(zip(*columns.values(), strict=True)))
+
+    def _position_columns(self) -> dict[str, Part]:
+        places = all_places(self.records)
+        letters = letters_of("".join(self.records.sequences or ()))
+        labels = labels_at(self.records, places)
+        return {
+            "id": Coded(self.ids, places.rows),
+            "position": places.offsets + 1,
+            "letter": Coded(letters.values, letters.codes),
+            "predicted": self._labels(),
+            "confidence": self.verdicts.confidence,
+            "distance": self.verdicts.distance,
+            "actual": Coded([None if v == MISSING else v for v in labels.values], labels.codes),
+        }
 
 
 def _predict(

@@ -12,6 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pebls.errors import ConflictError, OutputError, SettingError
+from pebls.formats import results
+from pebls.formats.columns import Coded, Columns, numerals
 from pebls.formats.results import format_of, output_file, write_rows
 
 TEXT = st.text(st.sampled_from('ab1 \t\n\r",;%=+-@\\é{'), max_size=5)
@@ -41,6 +43,40 @@ def test_tsv_is_exact(batches):
     assert header == NAMES
     expected = [row[:3] for batch in batches for row in batch]
     assert [(text, int(whole), float(real)) for text, whole, real, _ in rows] == expected
+
+
+def test_numbers_are_spelled_as_python_spells_them():
+    random = np.random.default_rng(0)
+    edges = np.array([float(f"1e{power}") for power in range(-12, 24)])
+    numbers = np.concatenate(
+        [
+            np.frombuffer(random.bytes(80_000)),
+            random.normal(size=20_000) * 10.0 ** random.integers(-6, 18, 20_000),
+            *(edges, np.nextafter(edges, 0), -edges, 2.0 ** np.arange(-60, 60)),
+            [0.0, -0.0, np.inf, np.nan],
+        ]
+    )
+    assert numerals(numbers) == list(map(repr, numbers.tolist()))
+
+
+@pytest.mark.parametrize("format", ["tsv", "csv", "json", "jsonl"])
+@pytest.mark.parametrize("n_rows", [1, 2500])
+def test_columns_are_written_as_their_rows_would_be_one_by_one(format, n_rows, monkeypatch):
+    monkeypatch.setattr(results, "_ROWS_AT_ONCE", 700)
+    random = np.random.default_rng(0)
+    few = np.array([0.0, -0.0, 0.5, 1e-7, np.nan, np.inf])
+    batch = Columns(
+        [
+            [f"r{row}" for row in range(n_rows)],
+            Coded(["=a", None, 'b,"\n'], random.integers(3, size=n_rows)),
+            random.integers(9, size=n_rows, dtype=np.int32),
+            random.normal(size=n_rows),
+            random.choice(few, (n_rows, 2)),
+            random.normal(size=(3, n_rows)).T,
+        ]
+    )
+    names = list("abcdefghi")
+    assert written(format, names, [batch]) == written(format, names, [[row] for row in batch])
 
 
 def test_special_values():
