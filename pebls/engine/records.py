@@ -81,7 +81,7 @@ class Nominal:
     def concatenate(cls, parts: Sequence[Nominal]) -> Nominal:
         merged = cls.of([value for part in parts for value in part.values])
         recodings = np.split(merged.codes, np.cumsum([len(part.values) for part in parts[:-1]]))
-        pieces = [recoding[part.codes] for recoding, part in zip(recodings, parts, strict=True)]
+        pieces = [recoding.take(part.codes) for recoding, part in zip(recodings, parts, strict=True)]
         return cls(merged.values, np.concatenate(pieces))
 
     def __len__(self) -> int:
@@ -91,13 +91,15 @@ class Nominal:
         return Nominal(self.values, self.codes[rows])
 
     def tolist(self) -> list[str]:
-        cells: list[str] = np.array(self.values, dtype=object)[self.codes].tolist()
+        cells: list[str] = np.array(self.values, dtype=object).take(self.codes).tolist()
         return cells
 
     def renamed(self, values: Sequence[str]) -> Nominal:
         """The column with each value replaced by its partner; values that become equal merge."""
         merged = Nominal.of(values)
-        return Nominal(merged.values, merged.codes[self.codes])
+        if len(merged.values) == len(values):
+            return Nominal(merged.values, self.codes.astype(merged.codes.dtype, copy=False))
+        return Nominal(merged.values, merged.codes.take(self.codes))
 
 
 Column = Nominal | Floats

@@ -69,11 +69,13 @@ def _unquoted(text: str) -> str:
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), text[1:-1])
 
 
-def _batches(source: str, blocks: Iterator[str], line: int, defaults: list[str]) -> Iterator[Batch]:
+def _batches(
+    source: str, blocks: Iterator[str], first: int, defaults: list[str]
+) -> Iterator[Batch]:
     width, implied = len(defaults), 0
-    for block in widened(blocks, width):
-        plain = not any(sign in block for sign in "'\"%{")
-        if plain and (batch := split_regular(source, block, line, ",", width)):
+    for line, block in widened(blocks, first, width):
+        plain = not any(sign in block for sign in ('"%{\\\t' if "'" in block else '"%{'))
+        if plain and (batch := split_regular(source, block, line, ",", width, "'")):
             yield batch
         elif not block.isspace():
             check_line_widths(source, block, line, ",")
@@ -84,7 +86,6 @@ def _batches(source: str, blocks: Iterator[str], line: int, defaults: list[str])
                     f"{limits.MAX_SPARSE_CELLS:,} cells; select fewer attributes or rows"
                 )
             yield from batches_of(source, _rows(source, block, line, defaults), width)
-        line += block.count("\n")
 
 
 def _rows(source: str, block: str, first: int, defaults: list[str]) -> Iterator[Row]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from pebls.engine.records import MISSING, Floats, Nominal
 from pebls.errors import InputError
+from pebls.formats.packed import Packed
 from pebls.formats.table import Cells, Place, quoted
 
 NO_NUMBER = frozenset({"", MISSING, "na", "nan", "n/a", "#n/a", "<na>", "null", "none"})
@@ -26,8 +27,18 @@ def with_values(cells: Cells, values: Sequence[str]) -> Cells:
 
 
 def stripped(cells: Cells) -> list[str]:
+    if isinstance(cells, Nominal) and 10 * len(cells) < len(cells.values):
+        return [cells.values[code].strip() for code in cells.codes.tolist()]
     values = list(map(str.strip, values_of(cells)))
     return Nominal(values, cells.codes).tolist() if isinstance(cells, Nominal) else values
+
+
+def characters_of(cells: Cells) -> str:
+    """A text that holds every character of the cells, less the spaces around them."""
+    values = values_of(cells)
+    if isinstance(values, Packed):
+        return values.letters.tobytes().decode()
+    return "".join(map(str.strip, values))
 
 
 def is_blank(cells: Cells) -> bool:
@@ -45,7 +56,7 @@ def as_text(cells: Cells, missing: Collection[str] = ()) -> Nominal:
 
 def optional_text(column: Nominal) -> list[str | None]:
     values = [None if value == MISSING else value for value in column.values]
-    cells: list[str | None] = np.array(values, dtype=object)[column.codes].tolist()
+    cells: list[str | None] = np.array(values, dtype=object).take(column.codes).tolist()
     return cells
 
 
@@ -57,13 +68,21 @@ def number_of(text: str) -> float:
         return math.nan if text.strip().lower() in NO_NUMBER else math.inf
 
 
-def numbers_of(values: Sequence[str], missing: Collection[str] = ()) -> Floats:
-    """`number_of` each value."""
+def _parsed(values: Sequence[str]) -> Floats:
+    if isinstance(values, Packed) and (numbers := values.plain_numbers()) is not None:
+        others = np.flatnonzero(np.isnan(numbers))
+        numbers[others] = _parsed(values[others])
+        return numbers
     try:
         parse = number_of if "_" in "".join(values) else float
-        numbers = np.fromiter(map(parse, values), np.float64, len(values))
+        return np.fromiter(map(parse, values), np.float64, len(values))
     except ValueError:
-        numbers = np.fromiter(map(number_of, values), np.float64, len(values))
+        return np.fromiter(map(number_of, values), np.float64, len(values))
+
+
+def numbers_of(values: Sequence[str], missing: Collection[str] = ()) -> Floats:
+    """`number_of` each value."""
+    numbers = _parsed(values)
     if missing:
         coded = [number for number in map(number_of, missing) if math.isfinite(number)]
         numbers[np.isin(numbers, coded)] = np.nan
@@ -78,7 +97,7 @@ def as_numbers(
 ) -> Floats:
     numbers = numbers_of(values_of(cells), missing)
     if isinstance(cells, Nominal):
-        numbers = numbers[cells.codes]
+        numbers = numbers.take(cells.codes)
     if np.isinf(numbers).any():
         row = int(np.isinf(numbers).argmax())
         text = cells.values[cells.codes[row]] if isinstance(cells, Nominal) else cells[row]

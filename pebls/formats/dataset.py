@@ -29,6 +29,7 @@ from pebls.formats.cells import (
     without_missing_numbers,
 )
 from pebls.formats.checks import check_limits
+from pebls.formats.columns import row_numbers
 from pebls.formats.gathering import NOMINAL_REMEDY, Gathered, gather
 from pebls.formats.label_file import LabelFile
 from pebls.formats.layout import Layout, contents_of
@@ -101,7 +102,7 @@ class DatasetBuilder:
             return given
         if column is None:
             self.decisions.append(("id", "none; records are numbered from 1"))
-            return list(map(str, range(1, self.gathered.n_rows + 1)))
+            return row_numbers(0, self.gathered.n_rows)
         if self.table.sequences_only:
             self.decisions.append(("id", "the first word of each header"))
         ids = column.tolist()

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from pebls.errors import InputError, SettingError
-from pebls.formats.cells import NO_NUMBER, stripped, values_of, with_values
+from pebls.formats.cells import NO_NUMBER, characters_of, stripped, values_of, with_values
 from pebls.formats.table import Batch, Table, quoted
 
 _GAPS = " \xa0\u202f'\N{RIGHT SINGLE QUOTATION MARK}"
@@ -41,9 +41,7 @@ def with_plain_numbers(
         raise SettingError(f"--decimal {given}: give point or comma")
     mark, positions = _MARKS.get(given or ""), list(positions)
     for batch in table.batches:
-        texts = {
-            index: "|".join(map(str.strip, values_of(batch.columns[index]))) for index in positions
-        }
+        texts = {index: characters_of(batch.columns[index]) for index in positions}
         signs = "," + _GAPS
         dressed = [index for index, text in texts.items() if any(s in text for s in signs)]
         dressed = [index for index in dressed if _sample(values_of(batch.columns[index]))]

@@ -8,9 +8,10 @@ from itertools import chain
 
 from pebls.errors import InputError, SettingError
 from pebls.formats import limits
+from pebls.formats.cells import values_of
 from pebls.formats.header import SAMPLE_ROWS, find_frame, is_remark, usual_width
 from pebls.formats.layout import Layout
-from pebls.formats.source import BLOCK_SIZE
+from pebls.formats.source import BLOCK_SIZE, count_lines
 from pebls.formats.splitting import (
     Dialect,
     check_line_widths,
@@ -70,7 +71,7 @@ def _first_text(blocks: Iterator[str]) -> tuple[str, int]:
             blank = block.rfind("\n", 0, len(block) - len(block.lstrip())) + 1
             block, line = block[blank:], line + block.count("\n", 0, blank)
         head += block
-        if head.count("\n") >= 20 or len(head) > 8 * BLOCK_SIZE:
+        if count_lines(head) >= 20 or len(head) > 8 * BLOCK_SIZE:
             break
     return head, line
 
@@ -137,15 +138,15 @@ def _batches(
     header: list[str] | None,
 ) -> Iterator[Batch]:
     carried, delimiter = "", dialect.delimiter
-    header_line = header and (max(header, key=len) if delimiter == " " else delimiter.join(header))
-    for block in widened(blocks, width):
-        block, carried = carried + block, ""
-        plain = not (dialect.quoting and '"' in block) and not (
-            header_line and header_line in block
-        )
+    quote = '"' * dialect.quoting
+    for start, text in widened(blocks, line, width):
+        line = line if carried else start
+        block, carried = carried + text, ""
         if not block or block.isspace():
             pass
-        elif plain and (batch := split_regular(source, block, line, delimiter, width)):
+        elif (batch := split_regular(source, block, line, delimiter, width, quote)) and not (
+            header and _may_hold(batch, header)
+        ):
             yield batch
         else:
             if dialect.delimiter != " " or len(block) > 16 * BLOCK_SIZE:
@@ -153,12 +154,16 @@ def _batches(
             rows, unclosed = split_rows(block, line, dialect)
             yield from batches_of(source, _records(rows, width, header), width)
             if unclosed is not None:
-                carried, block, line = block.split("\n", unclosed - line)[-1], "", unclosed
+                carried, line = block.split("\n", unclosed - line)[-1], unclosed
                 if len(carried) > 4 * BLOCK_SIZE:
                     break
-        line += block.count("\n")
     if carried:
         raise open_quote(source, line)
+
+
+def _may_hold(batch: Batch, row: list[str]) -> bool:
+    pairs = zip(row, batch.columns, strict=False)
+    return all(cell in values_of(cells) for cell, cells in pairs)
 
 
 def _records(rows: list[Row], width: int, header: list[str] | None) -> Iterator[Row]:

@@ -17,6 +17,7 @@ from pebls.formats.cells import (
     stripped,
     values_of,
 )
+from pebls.formats.columns import row_numbers
 from pebls.formats.layout import Layout
 from pebls.formats.positions import arrange
 from pebls.formats.table import (
@@ -169,7 +170,7 @@ class Match:
         """A record without an id goes by its number, counting the `before` that came earlier."""
         ids = stripped(batch.columns[self.roles["id"]]) if "id" in self.roles else batch.ids
         if ids is None:
-            return list(map(str, range(before + 1, before + n_rows + 1)))
+            return row_numbers(before, n_rows)
         return ids if all(ids) else [name or str(n) for n, name in enumerate(ids, before + 1)]
 
     def records(self, batch: Batch, ids: list[str], labels: Cells | None = None) -> Records:

@@ -8,20 +8,25 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pebls.engine.instances import renumber
-from pebls.engine.records import Ints, Nominal, code_type
-from pebls.engine.search.copies import first_copies
+from pebls.engine.records import Ints, Nominal
 from pebls.errors import InputError
 from pebls.formats import limits
-from pebls.formats.source import BLOCK_SIZE
+from pebls.formats.packed import cells_of
+from pebls.formats.repeats import distinct_rows
+from pebls.formats.source import BLOCK_SIZE, count_lines
 from pebls.formats.table import Batch, Cells, Row, check_width
 
 _WORD = 8
 _LONGEST_CODED = 5 * _WORD
-_MASKS = np.array([256**length - 1 for length in range(_WORD + 1)], dtype=np.uint64)
-_END = "\0"
-"""Follows a block, to show whether it ended inside quotes. No source holds this character."""
+_MASKS = (255 * np.tri(_LONGEST_CODED + 1, _LONGEST_CODED, -1, np.uint8)).view("<u8")
+"""Row n keeps the first n bytes of a cell."""
+_END = "\0end"
+"""Follows a block, to show whether it ended inside quotes. No source holds a NUL."""
+_Bytes = NDArray[np.uint8]
+_Span = tuple[Ints, Ints]
+"""Where each cell of a column starts, and its length."""
 
 
 class Dialect(NamedTuple):
@@ -50,7 +55,7 @@ def split_rows(block: str, line: int, dialect: Dialect) -> tuple[list[Row], int 
             rows.append((at, cells))
         at = line + reader.line_num
     at, last = rows.pop()
-    return rows, None if last == [_END] else at
+    return rows, None if last == _END.split(dialect.delimiter) else at
 
 
 def check_line_widths(source: str, block: str, line: int, delimiter: str) -> None:
@@ -66,71 +71,135 @@ def open_quote(source: str, line: int) -> InputError:
     return InputError(f'{source}:{line}: a quote (") is never closed; close it, or write it twice')
 
 
-def widened(blocks: Iterable[str], width: int) -> Iterator[str]:
-    """Join blocks for a wide table, so that each column of a batch is still worth a numpy call."""
-    wanted = min(8 * BLOCK_SIZE, 8_000 * width)
-    pending = ""
+def widened(blocks: Iterable[str], line: int, width: int) -> Iterator[tuple[int, str]]:
+    """Each block with its first line. Those of a wide table are joined, so that each column of a
+    batch is still worth a numpy call."""
+    pending: list[str] = []
+    n_lines = 0
     for block in blocks:
-        pending += block
-        if len(pending) >= wanted:
-            yield from _around_blank_lines(pending)
-            pending = ""
-    yield from _around_blank_lines(pending)
+        pending.append(block)
+        n_lines += count_lines(block)
+        if n_lines >= min(3000, 50 * width) or sum(map(len, pending)) >= 8 * BLOCK_SIZE:
+            yield line, "".join(pending)
+            pending, line, n_lines = [], line + n_lines, 0
+    if n_lines:
+        yield line, "".join(pending)
 
 
-def _around_blank_lines(block: str) -> Iterator[str]:
-    """A few stray blank lines become blocks of their own, so that the rest splits quickly."""
-    *before, last = block.split("\n\n", 8)
-    for part in before:
-        yield from (part + "\n", "\n")
-    if last:
-        yield last
-
-
-def split_regular(source: str, block: str, line: int, delimiter: str, width: int) -> Batch | None:
-    """Split an unquoted block at once. None unless each line has `width` cells, some filled."""
-    n_rows = block.count("\n")
-    if not delimiter.isascii() or block.count(delimiter) != n_rows * (width - 1):
+def split_regular(
+    source: str, block: str, line: int, delimiter: str, width: int, quote: str = ""
+) -> Batch | None:
+    """Split a block at once. None unless each line is empty or has `width` cells, some filled,
+    and any `quote` stands at the start or the end of a cell that has both."""
+    quote = quote if quote and quote in block else ""
+    if not delimiter.isascii() or (delimiter == " " and quote and "\t" in block):
         return None
-    if re.search(rf"\n(?:[^\S\n]|{re.escape(delimiter)})*\n", "\n" + block):
-        return None
-    if delimiter == " " and any(gap in "\n" + block for gap in ("  ", "\t", " \n", "\n ")):
-        return None
+    if delimiter == " " and not quote and _unevenly_spaced(block):
+        if len(block) > 16 * BLOCK_SIZE:
+            return None  # it may be one line of countless cells
+        block = "\n".join(map(" ".join, map(str.split, block.split("\n"))))
     raw = block.encode() + bytes(_LONGEST_CODED)
-    data = np.frombuffer(raw, np.uint8)
-    ends = np.flatnonzero((data == ord(delimiter)) | (data == ord("\n")))
-    if (data[ends[width - 1 :: width]] != ord("\n")).any():
+    data = np.frombuffer(raw, np.uint8)[:-_LONGEST_CODED]
+    if (grid := _grid(data, delimiter, width, quote)) is None:
         return None
-    ends = ends.astype(np.int32 if len(raw) < 2**31 else np.int64)
-    starts = np.concatenate([np.zeros(1, ends.dtype), ends[:-1] + 1])
-    starts, lengths = (
-        np.ascontiguousarray(a.reshape(-1, width).T) for a in (starts, ends - starts)
-    )
-    longest = lengths.max(axis=1).tolist()
-    coded = [_coded(raw, starts[at], lengths[at], most) for at, most in enumerate(longest)]
-    cells = block.replace("\n", delimiter).split(delimiter)[:-1] if None in coded else []
-    columns: list[Cells] = [cells[at::width] if c is None else c for at, c in enumerate(coded)]
-    return Batch(source, np.arange(line, line + n_rows), columns)
+    rows, starts, ends = grid
+    if _has_blank_row(block, data, starts, delimiter, quote):
+        return None
+    whole = _spans(starts, ends)
+    if (spans := _unquoted(data, whole, delimiter, quote) if quote else whole) is None:
+        return None
+    return Batch(source, rows + line, [_column(raw, *span) for span in spans])
 
 
-def _coded(raw: bytes, starts: Ints, lengths: Ints, longest: int) -> Nominal | None:
-    """Code cells by reading their bytes as integers. None for long cells that seldom repeat."""
-    codes: Ints
-    words = np.ndarray(len(raw) - _WORD + 1, "<u8", raw, strides=(1,))
-    if longest <= 1:
-        letters = np.frombuffer(raw, np.uint8).take(starts) * lengths
-        present = np.bincount(letters) > 0
-        keys, codes = np.flatnonzero(present), (np.cumsum(present) - 1).take(letters)
-    elif longest <= _WORD:
-        keys, codes = np.unique(words[starts] & _MASKS.take(lengths), return_inverse=True)
-    elif longest <= _LONGEST_CODED and 4 * len(np.unique(words[starts[:400]])) < len(starts[:400]):
-        steps = np.arange(0, longest, _WORD)
-        keys = words[starts[:, None] + steps] & _MASKS.take(lengths[:, None] - steps, mode="clip")
-        firsts, codes = renumber(first_copies(keys), len(keys))
-        keys = keys[firsts]
+def _unevenly_spaced(block: str) -> bool:
+    return block.startswith(" ") or any(gap in block for gap in ("\t", "  ", " \n", "\n "))
+
+
+def _grid(data: _Bytes, delimiter: str, width: int, quote: str) -> tuple[Ints, Ints, Ints] | None:
+    """The lines that are not empty, where they start, and where cells end, (n_rows, width)."""
+    breaks = data == ord("\n")
+    marks = breaks | (data == ord(delimiter))
+    if np.count_nonzero(marks) > np.count_nonzero(breaks) * (width + 100 * bool(quote)):
+        return None  # before a line of countless cells is indexed
+    line_ends = np.flatnonzero(breaks)
+    line_starts = np.concatenate([[0], line_ends[:-1] + 1])
+    rows = np.flatnonzero(line_starts < line_ends)
+    marks[line_ends[line_starts == line_ends]] = False
+    if quote:
+        ends = np.flatnonzero(marks | (data == ord(quote)))
+        quotes = data.take(ends) == ord(quote)
+        ends = ends.compress(~(quotes | np.logical_xor.accumulate(quotes)))
     else:
+        ends = np.flatnonzero(marks)
+    if (
+        not 0 < len(ends) == len(rows) * width
+        or (ends[width - 1 :: width] != line_ends[rows]).any()
+    ):
         return None
-    texts = keys.astype("<u8").view(f"S{keys.size // len(keys) * _WORD}").ravel().tolist()
-    values = b"\n".join(texts).decode().split("\n")
-    column = Nominal(values, codes.astype(code_type(len(values))))
-    return column.renamed(values) if longest > _WORD else column  # a copy may have been missed
+    return rows, line_starts[rows], ends.reshape(-1, width)
+
+
+def _has_blank_row(block: str, data: _Bytes, starts: Ints, delimiter: str, quote: str) -> bool:
+    first = data.take(starts + (data.take(starts) == ord(quote)) if quote else starts)
+    filled = (
+        (first > ord(" ")) & (first < 128) & ~np.isin(first, list((delimiter + quote).encode()))
+    )
+    blank = rf"\n(?:[^\S\n]|[{re.escape(delimiter + quote)}])++\n"
+    return not filled.all() and re.search(blank, "\n" + block) is not None
+
+
+def _spans(starts: Ints, ends: Ints) -> Iterator[_Span]:
+    for column in map(np.ascontiguousarray, ends.T):
+        yield starts, column - starts
+        starts = column + 1
+
+
+def _unquoted(
+    data: _Bytes, spans: Iterable[_Span], delimiter: str, quote: str
+) -> list[_Span] | None:
+    """What lies within the quotes. None for other quotes, and for spaces that `csv` would skip."""
+    inner, left = [], np.count_nonzero(data == ord(quote))
+    for starts, lengths in spans:
+        first = data.take(starts)
+        opened = first == ord(quote)
+        if (first == ord(" ")).any() or (delimiter == " " and not lengths.all()):
+            return None
+        if count := np.count_nonzero(opened):
+            if (opened & (data.take(starts + lengths - 1) != ord(quote))).any():
+                return None
+            starts, lengths, left = starts + opened, lengths - 2 * opened, left - 2 * count
+        inner.append((starts, lengths))
+    return None if left else inner
+
+
+def _column(raw: bytes, starts: Ints, lengths: Ints) -> Cells:
+    """Code cells by reading their bytes as integers, unless they are long and seldom repeat."""
+    longest = int(lengths.max())
+    if longest <= 1:
+        return _letters(np.frombuffer(raw, np.uint8).take(starts) * lengths.astype(np.uint8))
+    if longest > _LONGEST_CODED:
+        pieces = zip(starts.tolist(), (starts + lengths).tolist(), strict=True)
+        return [raw[start:end].decode() for start, end in pieces]
+    n_words = -(-longest // _WORD)
+    windows = np.ndarray(len(raw) - n_words * _WORD + 1, f"V{n_words * _WORD}", raw, strides=(1,))
+    words = windows[starts].view("<u8").reshape(-1, n_words)
+    varied = n_words > 1 and 4 * len(set(words[:400, 0].tolist())) >= len(words[:400])
+    words &= _MASKS[:, :n_words].take(lengths, axis=0)
+    if varied:
+        return cells_of(words)
+    firsts, codes = distinct_rows(words)
+    if n_words == 1:
+        order = words[firsts, 0].argsort()
+        places = np.empty(len(order), codes.dtype)
+        places[order] = np.arange(len(order))
+        firsts, codes = firsts[order], places.take(codes)
+    return Nominal(cells_of(words.take(firsts, axis=0)), codes)
+
+
+def _letters(letters: _Bytes) -> Nominal:
+    """Cells of one byte, or of none where that is 0."""
+    text = letters.tobytes()
+    present = bytes(byte for byte in range(letters.min(), int(letters.max()) + 1) if byte in text)
+    codes = text.translate(bytes.maketrans(present, bytes(range(len(present)))))
+    values = [chr(byte) if byte else "" for byte in present]
+    return Nominal(values, np.frombuffer(bytearray(codes), np.uint8))

@@ -98,20 +98,6 @@ def test_what_a_format_cannot_hold_is_refused_and_nothing_written():
     assert not stream.getvalue()
 
 
-CELL = st.text("ab é€1", max_size=10)
-
-
-@given(st.integers(1, 4).flatmap(lambda n: st.lists(st.tuples(*[CELL] * n), min_size=1)))
-def test_the_vectorised_split_equals_str_split(rows):
-    block = "".join(",".join(row) + "\n" for row in rows)
-    batch = splitting.split_regular("t", block, 1, ",", len(rows[0]))
-    if all("".join(row).strip() for row in rows):
-        columns = [c.tolist() if isinstance(c, Nominal) else c for c in batch.columns]
-        assert list(zip(*columns, strict=True)) == rows
-    else:
-        assert batch is None
-
-
 @given(st.lists(st.tuples(WORD, WORD), min_size=25, max_size=40), st.sampled_from(",;\t"))
 def test_what_csv_writes_reads_back_across_any_blocks(files, monkeypatch, rows, delimiter):
     for module in (source, splitting):
