@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +15,12 @@ import numpy as np
 from pebls.engine import leave_one_out as shortcut
 from pebls.engine.classifier import Verdicts
 from pebls.engine.encoding import Encoded, Vocabulary
-from pebls.engine.folds import assign_folds, units_of
+from pebls.engine.folds import assign_folds, folds_abreast, map_folds, units_of
 from pebls.engine.instances import Places, labelled_places, labels_at
 from pebls.engine.model import Model
 from pebls.engine.records import Bools, Ints, Records
 from pebls.engine.spreading import active_cluster
-from pebls.engine.threads import Progress, map_chunks, part_of, silent, thread_count, threads
+from pebls.engine.threads import Progress, part_of, silent
 from pebls.engine.training import train
 from pebls.errors import InputError, SettingError
 
@@ -29,9 +28,6 @@ Trainer = Callable[[Records, Progress], Model]
 """Makes a model from the training part of a fold."""
 
 LONG_SECONDS = 10
-SMALL_CELLS = 4_000_000
-SMALL_WORK = 300_000_000_000
-"""A fold with fewer values and fewer look-ups than these is light, and takes about a second."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,9 +112,7 @@ def _judge(model: Model, records: Records, places: Places, progress: Progress) -
     return Judged(verdicts, model.classes, copied, model.metric.encoder.count_unseen(queries))
 
 
-def _judge_fold(
-    plan: tuple[Records, Ints, Trainer], fold: int, progress: Progress = silent
-) -> Judged:
+def _judge_fold(plan: tuple[Records, Ints, Trainer], fold: int, progress: Progress) -> Judged:
     """Judge one fold by a model trained on all the others."""
     records, folds, trainer = plan
     training, held_out = (
@@ -137,27 +131,20 @@ def on_test(model: Model, records: Records, progress: Progress = silent) -> Outc
     return outcomes
 
 
-def _abreast(model: Model, n_queries: int) -> int:
-    """How many folds to judge at once. Small ones get more from a thread each than from sharing."""
-    cells = len(model.exemplars) * len(model.features)
-    return thread_count() if cells < SMALL_CELLS and cells * n_queries < SMALL_WORK else 1
-
-
 def _judged(judge: Judge, folds: list[int], abreast: int, progress: Progress) -> Iterator[Judged]:
-    def alone(chunk: slice) -> Judged:
-        with threads(1):
-            return judge(folds[chunk.start], silent)
-
-    ahead = None
+    count = len(folds)
+    steps = [
+        (fold, part_of(progress, f"Fold {done + 1:,} of {count:,}", 100 * done, 100, 100 * count))
+        for done, fold in enumerate(folds)
+    ]
     if cluster := active_cluster():
-        ahead = cluster.map(call, judge, folds)
-    elif min(abreast, len(folds)) > 1:
-        ahead = (judged for _, judged in map_chunks(alone, len(folds), 1))
-    for done, fold in enumerate(folds):
-        stage = f"Fold {done + 1:,} of {len(folds):,}"
-        step = part_of(progress, stage, 100 * done, 100, 100 * len(folds))
-        step("", 0, 1)
-        yield next(ahead) if ahead else judge(fold, step)
+        answers = cluster.map(_judge_on_worker, judge, folds)
+        return map_folds(lambda *_: next(answers), steps, 1)
+    return map_folds(judge, steps, abreast)
+
+
+def _judge_on_worker(judge: Judge, fold: int) -> Judged:
+    return judge(fold, silent)
 
 
 def _judge_folds(
@@ -199,7 +186,8 @@ def _retrain(
 ) -> None:
     judge = partial(_judge_fold, (model.records, folds, trainer or trainer_like(model)))
     # Tuning goes by the clock, so another trainer's folds never compete for the cores.
-    abreast = 1 if trainer else _abreast(model, len(model.exemplars))
+    size = len(model.exemplars)
+    abreast = 1 if trainer else folds_abreast(size, len(model.features), size)
     _judge_folds(outcomes, judge, wanted, abreast, progress)
 
 
@@ -219,7 +207,7 @@ def in_folds(
 
 
 def _judge_unit(
-    others: shortcut.WithoutUnits, classes: Vocabulary, unit: int, progress: Progress = silent
+    others: shortcut.WithoutUnits, classes: Vocabulary, unit: int, progress: Progress
 ) -> Judged:
     verdicts = others.classify(unit, progress)
     return Judged(verdicts, classes, np.zeros(len(verdicts.classes), bool), {})
@@ -235,7 +223,7 @@ def _subtract(outcomes: Outcomes, model: Model, units: Ints, progress: Progress)
     outcomes.enter(np.arange(len(order)), verdicts[order], model.classes)
     if len(wanted := units[possible & ~easy]):
         judge = partial(_judge_unit, shortcut.WithoutUnits(model, units), model.classes)
-        abreast = _abreast(model, int(np.bincount(wanted).max()))
+        abreast = folds_abreast(len(units), len(model.features), int(np.bincount(wanted).max()))
         _judge_folds(outcomes, judge, wanted, abreast, progress)
     outcomes.copied[:] = shortcut.copied_elsewhere(model.metric.instances, units)[order]
     return possible

@@ -1,4 +1,7 @@
-"""Seeded, stratified folds that never part a sequence or a group."""
+"""Seeded, stratified folds that never part a sequence or a group, and working through them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -6,7 +9,15 @@ from pebls.engine.differences import count_values
 from pebls.engine.encoding import Vocabulary
 from pebls.engine.instances import labelled_places, labels_at
 from pebls.engine.records import Ints, Records
+from pebls.engine.spreading import active_cluster
+from pebls.engine.threads import Progress, map_chunks, silent, thread_count, threads
 from pebls.errors import SettingError
+
+T = TypeVar("T")
+
+SMALL_CELLS = 4_000_000
+SMALL_WORK = 300_000_000_000
+"""A fold with fewer values and fewer look-ups than these is light, and takes about a second."""
 
 
 def units_of(records: Records) -> Ints:
@@ -52,3 +63,30 @@ def _balanced(counts: Ints, n_folds: int) -> Ints:
         folds[unit] = np.lexsort((held.sum(axis=1), (held * shares[unit]).sum(axis=1)))[0]
         held[folds[unit]] += shares[unit]
     return folds
+
+
+def folds_abreast(n_instances: int, n_features: int, n_queries: int) -> int:
+    """How many folds to run at once. Small ones get more from a thread each than from sharing."""
+    cells = n_instances * n_features
+    small = cells < SMALL_CELLS and cells * n_queries < SMALL_WORK
+    return thread_count() if small and not active_cluster() else 1
+
+
+def map_folds(
+    work: Callable[[int, Progress], T], folds: Sequence[tuple[int, Progress]], abreast: int
+) -> Iterator[T]:
+    """Yield `work(fold, progress)` in order. Progress is reported from this thread alone."""
+
+    def alone(chunk: slice) -> T:
+        with threads(1):
+            return work(folds[chunk.start][0], silent)
+
+    if min(abreast, len(folds)) <= 1:
+        for fold, progress in folds:
+            progress("", 0, 1)
+            yield work(fold, progress)
+    else:
+        folds[0][1]("", 0, 1)
+        for chunk, result in map_chunks(alone, len(folds), 1):
+            folds[chunk.start][1]("", 1, 1)
+            yield result

@@ -9,8 +9,14 @@ import numpy as np
 
 from pebls.engine.calibration import Calibration, Votes
 from pebls.engine.encoding import Vocabulary
-from pebls.engine.folds import assign_folds, units_of
-from pebls.engine.instances import all_places, instance_counts, labelled_places, labels_at
+from pebls.engine.folds import assign_folds, folds_abreast, map_folds, units_of
+from pebls.engine.instances import (
+    all_places,
+    features_of,
+    instance_counts,
+    labelled_places,
+    labels_at,
+)
 from pebls.engine.model import Model
 from pebls.engine.records import MISSING, Floats, Ints, Records, Shape
 from pebls.engine.relatives import in_families
@@ -89,14 +95,25 @@ class InnerFolds:
         first, size = self.starts[span.start], self.starts[span.stop] - self.starts[span.start]
         polls = [Poll(np.zeros((size, len(self.prior))), np.zeros(size, np.int32)) for _ in votings]
         plain = replace(votings[0].uncalibrated(), k=1)
-        for fold in np.unique(self.sample_folds[span]):
-            held = span.start + np.flatnonzero(self.sample_folds[span] == fold)
-            start, stop = self.starts[held[0]] - first, self.starts[held[-1] + 1] - first
+        folds = self.sample_folds[span]
+
+        def rows_of(fold: int) -> tuple[Ints, int, int]:
+            held = span.start + np.flatnonzero(folds == fold)
+            return held, self.starts[held[0]] - first, self.starts[held[-1] + 1] - first
+
+        def work(fold: int, step: Progress) -> None:
+            held, start, stop = rows_of(fold)
             training = self.records.take(np.flatnonzero(self.folds != fold))
-            model = self.train(training, plain, part_of(progress, "Holding out", start, 0, size))
+            model = self.train(training, plain, part_of(step, "", 0, 0, 1))
             parts = [Poll(poll.shares[start:stop], poll.winners[start:stop]) for poll in polls]
-            step = part_of(progress, "Holding out", start, stop - start, size)
             self._vote(model, self.sample.take(held), list(zip(votings, parts, strict=True)), step)
+
+        steps = []
+        for fold in np.unique(folds).tolist():
+            _, start, stop = rows_of(fold)
+            steps.append((fold, part_of(progress, "Holding out", start, stop - start, size)))
+        n_features = len(features_of(self.records.schema, plain))
+        list(map_folds(work, steps, folds_abreast(self.size, n_features, self.size)))
         return polls
 
     def _vote(

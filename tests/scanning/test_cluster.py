@@ -185,7 +185,7 @@ def test_leaving_clears_the_cluster(cluster, model, planted):
 
 
 def test_an_error_on_a_worker_is_one_line(command, cluster, monkeypatch):
-    def refuse(plan, fold):
+    def refuse(plan, fold, progress):
         raise pebls.InputError(f"refused in process {os.getpid()}")
 
     monkeypatch.setattr("pebls.engine.evaluation._judge_fold", refuse)

@@ -94,6 +94,14 @@ def test_leave_one_out_equals_training_without_each_record(changes):
     assert quick.probabilities == pytest.approx(slow.probabilities)
 
 
+def test_inner_folds_side_by_side_give_the_same_calibration():
+    def weights(jobs):
+        with threads(jobs):
+            return train(runs(1, 20), replace(MANY, window=3, context=2)).calibration.weights
+
+    assert weights(3).tolist() == weights(1).tolist()
+
+
 def test_random_labels_get_no_confidence_and_score_chance():
     rows, _ = random_rows(5, 400, [40] * 12)
     labels = np.random.default_rng(6).choice(["a", "b"], 400).tolist()
