@@ -1,5 +1,7 @@
 """Which exemplars a smaller model can do without."""
 
+import math
+
 import numpy as np
 
 from pebls.engine.classifier import Classifier
@@ -33,7 +35,8 @@ def _ib2(model: Model, order: Ints, progress: Progress) -> Ints:
     points = space.points(model.metric.instances)
     kept, start = order[:1], 1
     while start < len(order):
-        batch = order[start : start + max(BATCH, len(kept) // 16)]
+        # This size balances preparing the search against scoring the batch's own pairs.
+        batch = order[start : start + max(BATCH, 5 * math.isqrt(len(kept)))]
         nearest, best = _nearest_kept(
             model, Classifier(space, points.take(kept), weights[kept], labels[kept]), batch
         )
