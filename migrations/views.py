@@ -12,6 +12,28 @@ _FEATURE_COUNT = (
     "coalesce(s.length, nullif((SELECT count(*) FROM feature WHERE record_set_id = s.id), 0))"
 )
 
+_LONG, _PIECE = 8192, 256
+_PADDING = """replace(hex(zeroblob(m."window" / 2)), '00', '·')"""
+_PADDED = f"{_PADDING} || r.features || {_PADDING}"
+_PLACE = "e.letter_offset - coalesce(p.start, 0) + 1"
+_CUT = f"((size + {_PIECE - 1}) / {2 * _PIECE} * {_PIECE})"
+_HALF = f"CASE WHEN later THEN size - {_CUT} ELSE {_CUT} END"
+# SQLite reads a whole sequence to take one window of it, and even to seek past it. So in a model
+# with a long one, each query first halves the sequences down to short pieces.
+_PIECES = f"""
+        WITH RECURSIVE piece(model_id, number, record_id, width, start, size, labels, letters) AS (
+            SELECT m.id, r.number, r.record_id, m."window", 0, length(r.features), r.label,
+                {_PADDED}
+            FROM model m CROSS JOIN record r USING (record_set_id)
+            WHERE m."window" AND {_LONG} <
+                (SELECT max(length(features)) FROM record WHERE record_set_id = m.record_set_id)
+            UNION ALL
+            SELECT model_id, number, record_id, width, start + later * {_CUT}, {_HALF},
+                substr(labels, 1 + later * {_CUT}, {_HALF}),
+                substr(letters, 1 + later * {_CUT}, width + {_HALF})
+            FROM piece, (SELECT 0 AS later UNION ALL SELECT 1) WHERE size > {_PIECE}
+        )"""
+
 VIEWS = {
     "datasets": f"""
         SELECT d.name, s.shape,
@@ -36,20 +58,20 @@ VIEWS = {
         UNION ALL
         SELECT m.name, d.feature, d.value_b, d.value_a, d.distance
         FROM model m JOIN value_difference d ON d.model_id = m.id WHERE d.value_a <> d.value_b""",
-    "exemplar_weights": """
-        SELECT m.name AS model, e.position, r.record_id,
-            CASE WHEN m."window" THEN substr(r.label, e.letter_offset + 1, 1) ELSE r.label
-            END AS label,
-            CASE WHEN m."window" THEN substr(
-                replace(hex(zeroblob(m."window" / 2)), '00', '·') || r.features
-                    || replace(hex(zeroblob(m."window" / 2)), '00', '·'),
-                e.letter_offset + 1, m."window"
-            ) ELSE r.features END AS features,
+    "exemplar_weights": f"""{_PIECES}
+        SELECT m.name AS model, e.position, coalesce(p.record_id, r.record_id) AS record_id,
+            CASE WHEN m."window" THEN substr(coalesce(p.labels, r.label), {_PLACE}, 1)
+            ELSE r.label END AS label,
+            CASE WHEN m."window" THEN substr(coalesce(p.letters, {_PADDED}), {_PLACE}, m."window")
+            ELSE r.features END AS features,
             e.predictions, e.correct, 1.0 * e.predictions / e.correct AS weight,
             CASE WHEN m."window" THEN e.letter_offset + 1 END AS residue,
             nullif(e.neighbour, 0) AS neighbour
         FROM model m JOIN exemplar e ON e.model_id = m.id
-        LEFT JOIN record r ON r.record_set_id = m.record_set_id AND r.number = e.record_number
+        LEFT JOIN piece p ON p.model_id = m.id AND p.number = e.record_number
+            AND p.start = e.letter_offset / {_PIECE} * {_PIECE} AND p.size <= {_PIECE}
+        LEFT JOIN record r ON r.record_set_id = m.record_set_id
+            AND r.number = CASE WHEN p.start IS NULL THEN e.record_number END
         WHERE NOT e.pruned""",
     "calibration_weights": """
         SELECT m.name AS model, w.term, w.label, w.weight

@@ -134,19 +134,16 @@ def _check_calibration(model: Model) -> None:
 def recounted(model: Model) -> Model:
     """The model with its counts replayed from who classified whom, and no spare labels."""
     exemplars, size = Exemplars.of(model.exemplars.matrix()), len(model.exemplars)
-    inherit = model.settings.exemplar_weights == "inherit"
+    if model.settings.exemplar_weights != "inherit":
+        judges, right = _judgements(model, np.arange(size))
+        exemplars.predictions[:] = 1 + np.bincount(judges, minlength=size)
+        exemplars.correct[:] = 1 + np.bincount(judges[right], minlength=size)
     # What was inherited from a forgotten exemplar cannot be replayed.
-    if not inherit or exemplars.position[-1] == size:
+    elif exemplars.position[-1] == size:
         exemplars.predictions[:] = exemplars.correct[:] = 1
         neighbours = np.searchsorted(exemplars.position, exemplars.neighbour)
-        ledger = Ledger(
-            model.labels,
-            exemplars.predictions,
-            exemplars.correct,
-            np.ones(size),
-            neighbours,
-            inherit,
-        )
+        counts = exemplars.predictions, exemplars.correct
+        ledger = Ledger(model.labels, *counts, np.ones(size), neighbours, inherit=True)
         for record in np.flatnonzero(exemplars.neighbour).tolist():
             count_prediction(ledger, record, neighbours[record])
     return without_spare_labels(replace(model, exemplars=exemplars))

@@ -1,7 +1,8 @@
 """Checking everything that is derived against the rows that it is derived from."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 from sqlalchemy import Connection, Row, Table, select
 
 from pebls.engine.instances import labelled_places, labels_at
-from pebls.engine.model import Model
-from pebls.engine.records import MISSING
+from pebls.engine.model import Exemplars, Model
+from pebls.engine.records import MISSING, Ints, Records
 from pebls.engine.text import checksum
 from pebls.engine.training import calibrated, recounted
 from pebls.errors import StoreError
@@ -48,26 +49,34 @@ def problems(connection: Connection, *, repair: bool) -> Iterator[Problem]:
                 yield Problem(owner, str(error).removeprefix(owner).lstrip(": "), repairable=False)
 
 
-def _differs(load_packed: Callable[[], object], from_rows: object) -> bool:
+def _load_exemplars(connection: Connection, row: Row[Any]) -> tuple[Exemplars, bool]:
+    """The exemplars that the rows hold, and whether the packed copy differs."""
+    exemplars = models.load_exemplars(connection, row, packed=False)
     try:
-        return load_packed() != from_rows
+        packed = models.load_exemplars(connection, row)
     except DamagedCopyError:
-        return True
+        return exemplars, True
+    return exemplars, not np.array_equal(exemplars.matrix(), packed.matrix())
 
 
-def _contents(model: Model) -> tuple[str, bytes]:
-    return checksum(model.records), model.exemplars.matrix().tobytes()
+def _load_records(connection: Connection, set_id: int, owner: str) -> tuple[Ints, Records, bool]:
+    """The numbers and records that the rows hold, and whether the packed copy differs."""
+    packed_sum = None
+    with suppress(DamagedCopyError, IndexError):  # a copy may unpack, and yet hold wild codes
+        numbers, packed = record_sets.load_set(connection, set_id, owner)
+        if record_sets.rows_hold(connection, set_id, numbers, packed):
+            return numbers, packed, False
+        packed_sum = checksum(packed)
+    numbers, records = record_sets.load_set(connection, set_id, owner, packed=False)
+    return numbers, records, checksum(records) != packed_sum
 
 
 def _audit_dataset(connection: Connection, row: Row[Any], repair: bool) -> Iterator[str]:
-    owner = f"dataset {row.name!r}"
-    numbers, records = record_sets.load_set(connection, row.record_set_id, owner, packed=False)
+    numbers, records, stale = _load_records(connection, row.record_set_id, f"dataset {row.name!r}")
     current = checksum(records)
     if current != row.checksum:
         yield "its records have been edited since they were imported"
-    if _differs(
-        lambda: checksum(record_sets.load_set(connection, row.record_set_id, owner)[1]), current
-    ):
+    if stale:
         yield "its packed copy differs from its rows"
     if repair:
         connection.execute(
@@ -89,8 +98,10 @@ def _without_orphans(model: Model) -> Model:
 
 
 def _audit_model(connection: Connection, row: Row[Any], repair: bool) -> Iterator[str]:
-    stored = models.load_unchecked(connection, row, packed=False)
-    if _differs(lambda: _contents(models.load_unchecked(connection, row)), _contents(stored)):
+    numbers, records, stale = _load_records(connection, row.record_set_id, f"model {row.name!r}")
+    exemplars, stale_too = _load_exemplars(connection, row)
+    stored = Model(models.settings_of(row), records, numbers, exemplars)
+    if stale or stale_too:
         yield "its packed copy differs from its rows"
     model = _without_orphans(stored)
     if lost := len(stored.exemplars) - len(model.exemplars):

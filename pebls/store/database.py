@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import Connection, NullPool, Table, create_engine, event
 from sqlalchemy.exc import DBAPIError
@@ -15,7 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from pebls.errors import StoreError
 from pebls.migrations import APPLICATION_ID, HEAD
 
-_CELLS_AT_ONCE = 4000
+ROWS_AT_ONCE = 512
 _ADVICE = {
     "SQLITE_BUSY": "another program has kept it locked; try again when that has finished",
     "SQLITE_CANTOPEN": (
@@ -41,14 +41,33 @@ def now() -> str:
 def insert_rows(
     connection: Connection, table: Table, rows: Iterable[Sequence[Any]], *, replace: bool = False
 ) -> None:
-    """Insert tuples in column order. Many to a statement, straight to the driver, is fastest."""
+    """Insert tuples in column order."""
+    remaining = iter(rows)
+    batches = iter(lambda: tuple(chain.from_iterable(islice(remaining, ROWS_AT_ONCE))), ())
+    insert_cells(connection, table, batches, replace=replace)
+
+
+def insert_cells(
+    connection: Connection,
+    table: Table,
+    batches: Iterable[tuple[Any, ...]],
+    *,
+    replace: bool = False,
+) -> None:
+    """Insert batches of rows laid end to end. A statement each, sent to the driver, is fastest."""
     statement = table.insert().prefix_with("OR REPLACE") if replace else table.insert()
     head, _, one_row = str(statement.compile(connection)).rpartition(" VALUES ")
-    remaining, width = iter(rows), len(table.c)
-    while cells := tuple(chain.from_iterable(islice(remaining, _CELLS_AT_ONCE // width))):
-        connection.exec_driver_sql(
-            f"{head} VALUES {','.join([one_row] * (len(cells) // width))}", cells
-        )
+    for cells in batches:
+        values = ",".join([one_row] * (len(cells) // len(table.c)))
+        connection.exec_driver_sql(f"{head} VALUES {values}", cells)
+
+
+@contextmanager
+def owned_rows(connection: Connection, table: Table, owner: int) -> Iterator[sqlite3.Cursor]:
+    """The rows whose first column is `owner`, in order of key, as the driver's plain tuples."""
+    query = table.select().where(table.c[0] == owner).order_by(*table.primary_key)
+    with connection.execute(query) as result:
+        yield cast(sqlite3.Cursor, result.cursor)
 
 
 class Store:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,8 @@ from pebls.settings import SETTINGS, Goal, Settings
 from pebls.store import catalog, value_tables
 from pebls.store import records as record_sets
 from pebls.store import tables as t
-from pebls.store.database import insert_rows, now
-from pebls.store.packing import BEYOND, Blocks
+from pebls.store.database import ROWS_AT_ONCE, insert_cells, insert_rows, now
+from pebls.store.packing import BEYOND, Blocks, nothing_packed
 from pebls.version import __version__
 
 _WIDTH = len(t.exemplar.c) - 1
@@ -57,7 +57,10 @@ def settings_of(row: Row[Any]) -> Settings:
     try:
         return Settings(**{setting.name: getattr(row, setting.name) for setting in SETTINGS})
     except SettingError as error:
-        raise StoreError(f"model {row.name!r} has a bad setting: {error}") from error
+        raise StoreError(
+            f"model {row.name!r} has a bad setting: {error}; "
+            "mend it in the table `model`, or delete the model"
+        ) from error
 
 
 def save(
@@ -78,16 +81,18 @@ def save(
         **asdict(model.settings),
     )
     model_id, matrix = connection.execute(insert).lastrowid, model.exemplars.matrix()
-    insert_rows(connection, t.exemplar, _exemplar_rows(model_id, matrix))
+    with nothing_packed(connection, t.exemplar):
+        insert_cells(connection, t.exemplar, _exemplar_cells(model_id, matrix))
     pack(connection, model_id, matrix)
     for table, rows_of in value_tables.ROWS.items():
         insert_rows(connection, table, rows_of(model_id, model))
     return Stamp(model_id, 1, set_id, origin)
 
 
-def _exemplar_rows(model_id: int, matrix: Ints) -> Iterator[tuple[int, ...]]:
-    for start in range(0, len(matrix), 65_536):
-        yield from zip(repeat(model_id), *matrix[start : start + 65_536].T.tolist())
+def _exemplar_cells(model_id: int, matrix: Ints) -> Iterator[tuple[int, ...]]:
+    for start in range(0, len(matrix), ROWS_AT_ONCE):
+        rows = matrix[start : start + ROWS_AT_ONCE]
+        yield tuple(np.column_stack([np.full(len(rows), model_id), rows]).ravel().tolist())
 
 
 def pack(connection: Connection, model_id: int, matrix: Ints) -> None:
@@ -100,10 +105,8 @@ def _unpack(data: bytes) -> Ints:
     return np.frombuffer(data, "<i4").reshape(-1, _WIDTH)
 
 
-def load_unchecked(connection: Connection, row: Row[Any], *, packed: bool = True) -> Model:
-    """The model as its rows have it, even if hand edits have left exemplars without a record."""
-    owner = f"model {row.name!r}"
-    numbers, records = record_sets.load_set(connection, row.record_set_id, owner, packed=packed)
+def load_exemplars(connection: Connection, row: Row[Any], *, packed: bool = True) -> Exemplars:
+    """The exemplars as their rows have them, even if hand edits have left some without a record."""
 
     def from_rows(start: int, stop: int) -> Iterator[Ints]:
         c = t.exemplar.c
@@ -112,17 +115,18 @@ def load_unchecked(connection: Connection, row: Row[Any], *, packed: bool = True
         )
         for rows in connection.execute(query.order_by(c.position)).partitions(65_536):
             try:
-                yield np.array(list(map(tuple, rows)), np.int32)
+                yield np.fromiter(chain.from_iterable(rows), np.int32).reshape(-1, _WIDTH)
             except (ValueError, OverflowError) as error:
-                raise StoreError(f"{owner}: {error}; mend it in the table `exemplar`") from error
+                raise StoreError(
+                    f"model {row.name!r}: {error}; mend it in the table `exemplar`"
+                ) from error
 
     pieces = (
         blocks_of(connection, row.id).load(_unpack, from_rows)
         if packed
         else from_rows(-BEYOND, BEYOND)
     )
-    matrix = np.concatenate([_unpack(b""), *pieces])
-    return Model(settings_of(row), records, numbers, Exemplars.of(matrix))
+    return Exemplars.of(np.concatenate([_unpack(b""), *pieces]))
 
 
 def orphans(model: Model) -> Bools:
@@ -136,7 +140,8 @@ def orphans(model: Model) -> Bools:
 
 def load(connection: Connection, name: str) -> tuple[Model, Stamp]:
     row = catalog.find(connection, t.model, name)
-    model = load_unchecked(connection, row)
+    numbers, records = record_sets.load_set(connection, row.record_set_id, f"model {name!r}")
+    model = Model(settings_of(row), records, numbers, load_exemplars(connection, row))
     if not len(model.kept):
         raise StoreError(f"model {name!r} has no exemplars left; train it again with --replace")
     if orphans(model).any() or MISSING in model.classes.index:
@@ -188,7 +193,7 @@ def update(connection: Connection, stamp: Stamp, old: Model, new: Model) -> Stam
     delete_rows(connection, t.exemplar, zip(repeat(stamp.id), gone.tolist()))
     changed = ~found
     changed[np.flatnonzero(before.take(at, axis=0) != after) // _WIDTH] = True
-    insert_rows(connection, t.exemplar, _exemplar_rows(stamp.id, after[changed]), replace=True)
+    insert_cells(connection, t.exemplar, _exemplar_cells(stamp.id, after[changed]), replace=True)
     pack(connection, stamp.id, after)
     for table, rows_of in value_tables.ROWS.items():
         stale, fresh = value_tables.changes(

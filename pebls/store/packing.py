@@ -7,6 +7,7 @@ a block that exists is current, and one that does not is read from the rows.
 import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -69,6 +70,21 @@ class Blocks(Generic[T]):
 
     def clear(self) -> None:
         self.connection.execute(self.table.delete().where(self.table.c[0] == self.owner))
+
+
+@contextmanager
+def nothing_packed(connection: Connection, table: Table) -> Iterator[None]:
+    """Insert a new owner's rows without the trigger, which would double the time for nothing.
+
+    It is back before the transaction commits, and a rollback restores it too.
+    """
+    run, name = connection.exec_driver_sql, f"{table.name}_insert"
+    query = "SELECT sql FROM sqlite_master WHERE type = 'trigger' AND name = ?"
+    trigger = run(query, (name,)).scalar()
+    run(f"DROP TRIGGER IF EXISTS {name}")
+    yield
+    if trigger:
+        run(trigger)
 
 
 def pack_table(numbers: Ints, records: Records) -> bytes:

@@ -1,5 +1,6 @@
 """Running a user's own SQL."""
 
+import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,10 @@ from pebls.errors import InputError
 from pebls.store.database import Store
 
 _OURS_TO_MANAGE = {sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_TRANSACTION}
+_EDITABLE = (
+    "of the views, only `predictions` and `correct` in `exemplar_weights` can be updated "
+    "(weight is predictions / correct); make other edits in the tables beneath them"
+)
 
 
 @contextmanager
@@ -25,10 +30,15 @@ def run_sql(
             stopped.append(reason)
         return len(stopped)
 
+    def authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+        if reason := _refusal(action, first, second):
+            stopped.append(InputError(f"SQL: {reason}"))
+        return sqlite3.SQLITE_DENY if reason else sqlite3.SQLITE_OK
+
     with store.write() if write else store.read() as connection:
         raw = cast(sqlite3.Connection, connection.connection.driver_connection)
         raw.execute(f"PRAGMA query_only = {int(not write)}")
-        raw.set_authorizer(_authorize)
+        raw.set_authorizer(authorize)
         raw.set_progress_handler(should_stop, 20_000)
         try:
             yield raw.execute(sql, parameters)
@@ -41,17 +51,21 @@ def run_sql(
             raw.set_authorizer(None)
 
 
-def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+def _refusal(action: int, first: str | None, second: str | None) -> str | None:
     unlocks = action == sqlite3.SQLITE_PRAGMA and (first or "").lower() == "query_only"
-    return sqlite3.SQLITE_DENY if unlocks or action in _OURS_TO_MANAGE else sqlite3.SQLITE_OK
+    if unlocks or action in _OURS_TO_MANAGE:
+        return "that needs a connection of its own; use the sqlite3 shell"
+    # Set beside a count, another column would be ignored without a word.
+    in_weights = action == sqlite3.SQLITE_UPDATE and first == "exemplar_weights"
+    return _EDITABLE if in_weights and second not in ("predictions", "correct") else None
 
 
 def _explained(error: sqlite3.Error, write: bool) -> str:
     name = getattr(error, "sqlite_errorname", "")
     if name == "SQLITE_READONLY" and not write:
         return "that would change the store; pass --write to allow it"
-    if name == "SQLITE_AUTH":
-        return "that needs a connection of its own; use the sqlite3 shell"
+    if re.fullmatch("cannot modify .* because it is a view", str(error)):
+        return _EDITABLE
     if "no such" in str(error):
         return f"{error}; `pebls sql` with no query lists the views and their columns"
     return str(error)

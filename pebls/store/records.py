@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import repeat
+from itertools import repeat, starmap, zip_longest
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ from pebls.engine.text import record_texts
 from pebls.errors import StoreError
 from pebls.migrations import RECORD_BLOCK
 from pebls.store import tables as t
-from pebls.store.database import insert_rows
-from pebls.store.packing import BEYOND, Blocks, pack_table, unpack_table
+from pebls.store.database import insert_rows, owned_rows
+from pebls.store.packing import BEYOND, Blocks, nothing_packed, pack_table, unpack_table
 
 Numbered = tuple[Ints, Records]
 
@@ -47,25 +48,32 @@ def create_set(connection: Connection, numbers: Ints, records: Records) -> int:
     features = enumerate(schema.features, 1)
     rows = ((set_id, n, f.name, "numeric" if f.numeric else "nominal") for n, f in features)
     insert_rows(connection, t.feature, rows)
-    write_rows(connection, set_id, numbers, records, np.arange(len(records)))
+    with nothing_packed(connection, t.record):
+        write_rows(connection, set_id, numbers, records, np.arange(len(records)))
     pack(connection, set_id, numbers, records)
     return set_id
+
+
+def _rows(set_id: int, numbers: Ints, records: Records, rows: Ints) -> Iterator[tuple[Any, ...]]:
+    for start in range(0, len(rows), 16 * RECORD_BLOCK):
+        chosen = rows[start : start + 16 * RECORD_BLOCK]
+        part = records.take(chosen)
+        columns = part.ids, part.labels, part.groups or repeat(None), record_texts(part)
+        yield from zip(repeat(set_id), numbers[chosen].tolist(), *columns)
 
 
 def write_rows(
     connection: Connection, set_id: int, numbers: Ints, records: Records, rows: Ints
 ) -> None:
     """Store the records at `rows`, in place of any with the same numbers."""
-    for start in range(0, len(rows), 16 * RECORD_BLOCK):
-        chosen = rows[start : start + 16 * RECORD_BLOCK]
-        part = records.take(chosen)
-        columns = part.ids, part.labels, part.groups or repeat(None), record_texts(part)
-        insert_rows(
-            connection,
-            t.record,
-            zip(repeat(set_id), numbers[chosen].tolist(), *columns),
-            replace=True,
-        )
+    insert_rows(connection, t.record, _rows(set_id, numbers, records, rows), replace=True)
+
+
+def rows_hold(connection: Connection, set_id: int, numbers: Ints, records: Records) -> bool:
+    """Whether the set's rows are just what storing these records writes. It beats parsing them."""
+    ours = _rows(set_id, numbers, records, np.arange(len(records)))
+    with owned_rows(connection, t.record, set_id) as stored:
+        return all(starmap(eq, zip_longest(ours, stored)))
 
 
 def pack(connection: Connection, set_id: int, numbers: Ints, records: Records) -> None:

@@ -1,12 +1,13 @@
 """Stored models, loaded."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from pebls.engine.model import Model as Trained
 from pebls.engine.records import Schema
 from pebls.engine.threads import Progress
-from pebls.errors import ConflictError
+from pebls.errors import ConflictError, StoreError
 from pebls.settings import Settings
 from pebls.store import catalog, tables
 from pebls.store import models as model_rows
@@ -76,20 +77,18 @@ def load_model(store: Store, name: str) -> Model:
 
 
 def models(store: Store) -> list[ModelInfo]:
+    """A model whose settings were spoilt by hand is left out, with a warning that names it."""
     with store.read() as connection:
-        return [
-            ModelInfo(
-                row.name,
-                row.dataset,
-                row.dataset_checksum,
-                row.shape,
-                row.exemplar_count,
-                model_rows.settings_of(row),
-                row.revision,
-                row.created_at,
-            )
-            for row in catalog.list_models(connection)
-        ]
+        rows, found = catalog.list_models(connection), []
+    for row in rows:
+        try:
+            settings = model_rows.settings_of(row)
+        except StoreError as error:
+            logging.getLogger("pebls").warning(f"Not listed: {error}.")
+            continue
+        facts = row.name, row.dataset, row.dataset_checksum, row.shape, row.exemplar_count
+        found.append(ModelInfo(*facts, settings, row.revision, row.created_at))
+    return found
 
 
 def save_model(

@@ -1,5 +1,7 @@
 """Hand edits take effect, and `check` finds what they leave inconsistent."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +10,7 @@ from samples import random_rows, table
 
 import pebls
 from pebls.engine.text import checksum, record_texts
+from pebls.migrations import views
 from pebls.store import catalog, records, tables
 
 
@@ -71,6 +74,8 @@ EDITS = {
     "UPDATE packed_exemplar SET data = substr(data, 1, 56)": "packed copy",
     "UPDATE packed_exemplar SET data = x'00'": "packed copy",
     "UPDATE packed_record SET data = x'00'": "packed copy",
+    "UPDATE packed_record SET data = CAST(replace(data, 'Single', 'Lone') AS BLOB)": "packed copy",
+    "UPDATE packed_record SET data = CAST(replace(data, '\"Single\",', '') AS BLOB)": "packed copy",
     "UPDATE model SET smoothing = 3": "value_differences",
 }
 
@@ -101,6 +106,60 @@ def test_an_edit_that_breaks_a_model_is_named(tax, statement, message):
     with pytest.raises(pebls.StoreError, match=message):
         pebls.load_model(tax, "tax")
     assert pebls.check(tax) != []
+
+
+def test_a_bad_setting_hides_no_other_model(tax, caplog):
+    pebls.train(tax, "tax", name="spoilt")
+    edit(tax, "UPDATE model SET k = 'many' WHERE name = 'spoilt'")
+    assert [model.name for model in pebls.models(tax)] == ["tax"]
+    assert "model 'spoilt' has a bad setting: -k is 'many'" in caplog.text
+
+
+@pytest.mark.parametrize("write", [False, True])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE exemplar_weights SET weight = 2",
+        "UPDATE Exemplar_Weights SET predictions = 50, WEIGHT = 2",
+        "DELETE FROM exemplar_weights",
+        "UPDATE models SET k = 3",
+    ],
+)
+def test_an_edit_to_a_view_is_told_what_can_be_edited(tax, statement, write):
+    with pytest.raises(pebls.InputError, match="only `predictions` and `correct`"):
+        pebls.sql(tax, statement, write=write)
+    assert pebls.check(tax) == []
+
+
+def test_the_view_of_long_sequences_shows_each_window_and_takes_edits(store):
+    rng, lengths = np.random.default_rng(0), [views._LONG + 300, 1, 255, 256, 257, 513]
+    texts, states = (
+        ["".join(rng.choice(list(letters), n)) for n in lengths] for letters in ("xyñ語", "aé")
+    )
+    for name, first in (("long", 0), ("short", 1)):
+        pebls.import_records(store, texts[first:], states[first:], name=name)
+        pebls.train(store, name, window=5, exemplar_weights="off", shuffle=False)
+        expected = [
+            (str(number), at + 1, labels[at], f"··{text}··"[at : at + 5])
+            for number, (text, labels) in enumerate(
+                zip(texts[first:], states[first:], strict=True), 1
+            )
+            for at in range(len(text))
+        ]
+        query = "SELECT record_id, residue, label, features FROM exemplar_weights WHERE model = ?"
+        assert list(pebls.sql(store, query, [name])) == expected
+    edit(store, "UPDATE exemplar_weights SET predictions = 3 WHERE residue = 8200")
+    assert pebls.exemplars(pebls.load_model(store, "long"), min_weight=2).positions == [8200]
+
+
+def test_the_triggers_outlast_a_save_whether_it_fails_or_not(tax, monkeypatch):
+    query = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger'"
+    expected = {name: f"CREATE TRIGGER {name} {sql}" for name, sql in views.TRIGGERS.items()}
+    assert dict(pebls.sql(tax, query)) == expected
+    monkeypatch.setattr(records, "write_rows", mock.Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        pebls.train(tax, "tax", name="other")
+    assert dict(pebls.sql(tax, query)) == expected
 
 
 def test_learning_writes_only_the_rows_that_change(store):
@@ -140,3 +199,6 @@ def test_records_come_back_as_they_went_in_packed_or_not(store, cells):
             assert (record_texts(loaded), loaded.labels) == (record_texts(given_), given_.labels)
             assert (loaded.groups or [None] * len(cells)) == given_.groups
             assert checksum(loaded) == checksum(given_)
+        keys = np.arange(1, len(cells) + 1)
+        assert records.rows_hold(connection, set_id, keys, given_)
+        assert not records.rows_hold(connection, set_id, keys, given_.take(keys[1:] - 2))
