@@ -197,7 +197,7 @@ from pebls.formats.reading import *
 schema = Schema(Shape.SEQUENCE, length=4, alphabet=Alphabet.DNA)
 parse_record("ACGT", schema)
 list(read_queries([{path!r}], schema, ReadOptions(), note=print))
-print([name for name in ("chardet", "openpyxl", "pandas", "gzip") if name in sys.modules])
+print([name for name in ("chardet", "python_calamine", "pandas", "gzip") if name in sys.modules])
 """
     run = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
