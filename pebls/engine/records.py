@@ -73,6 +73,8 @@ class Nominal:
     @classmethod
     def of(cls, cells: Sequence[str]) -> Nominal:
         values = list(dict.fromkeys(cells))
+        if len(values) == len(cells):
+            return cls(values, np.arange(len(values), dtype=code_type(len(values))))
         index = {value: code for code, value in enumerate(values)}
         codes = np.fromiter(map(index.__getitem__, cells), code_type(len(values)), len(cells))
         return cls(values, codes)

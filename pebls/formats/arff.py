@@ -73,7 +73,8 @@ def _batches(
     source: str, blocks: Iterator[str], first: int, defaults: list[str]
 ) -> Iterator[Batch]:
     width, implied = len(defaults), 0
-    for line, block in widened(blocks, first, width):
+    for line, text in widened(blocks, first, width):
+        block = re.sub(r"\n%.*", "\n", f"\n{text}")[1:] if "%" in text else text
         plain = not any(sign in block for sign in ('"%{\\\t' if "'" in block else '"%{'))
         if plain and (batch := split_regular(source, block, line, ",", width, "'")):
             yield batch

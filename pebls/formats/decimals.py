@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from pebls.errors import InputError, SettingError
 from pebls.formats.cells import NO_NUMBER, characters_of, stripped, values_of, with_values
@@ -11,25 +12,41 @@ from pebls.formats.table import Batch, Table, quoted
 
 _GAPS = " \xa0\u202f'\N{RIGHT SINGLE QUOTATION MARK}"
 _MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
+_UNGROUPED = r"(?:-?[0-9]++(?:,[0-9]++)?+(?:[eE][-+]?[0-9]++)?+|[A-Za-z?]*+)"
 _SAMPLE = 500
 _REMEDY = "pass --decimal comma or --decimal point"
 
 
+@cache
+def _number_pattern(mark: str) -> re.Pattern[str]:
+    gaps = _GAPS + ("," if mark == "." else ".")
+    return re.compile(
+        rf"([-+]?(?:[1-9]\d{{0,2}}(?:[{gaps}]\d{{3}})+|\d*))(?:[{mark}](\d+))?([eE][-+]?\d+)?"
+    )
+
+
 def _plain(text: str, mark: str) -> str | None:
     """The number that `text` is under this decimal mark, if it is one."""
-    gaps = _GAPS + ("," if mark == "." else ".")
-    pattern = rf"([-+]?(?:[1-9]\d{{0,2}}(?:[{gaps}]\d{{3}})+|\d*))(?:[{mark}](\d+))?([eE][-+]?\d+)?"
-    match = re.fullmatch(pattern, text.strip())
+    match = _number_pattern(mark).fullmatch(text.strip())
     if not match or not (match[1].lstrip("+-") or match[2]):
         return None
-    whole = match[1] if match[1].isdecimal() else re.sub(f"[{gaps}]", "", match[1])
+    whole = match[1] if match[1].lstrip("-").isdecimal() else re.sub(r"[^-+\d]", "", match[1])
     return whole + (f".{match[2]}" if match[2] else "") + (match[3] or "")
+
+
+def _all_plain(values: Sequence[str], mark: str) -> list[str]:
+    """Each value as a plain number, if it is one. Mostly only the comma has to change."""
+    if mark == ",":
+        text = "\n".join(values)
+        if re.fullmatch(rf"(?:{_UNGROUPED}\n)*+", text + "\n") and text.count("\n") < len(values):
+            return text.replace(",", ".").split("\n")
+    return [_plain(value, mark) or value for value in values]
 
 
 def _sample(values: Sequence[str]) -> list[str]:
     """Some of a column's values if most are numbers under either mark, else none."""
     present = [value for value in values[:_SAMPLE] if value.strip().lower() not in NO_NUMBER]
-    numbers = [value for value in present if _plain(value, ".") or _plain(value, ",")]
+    numbers = [value for value in present if _plain(value, ",") or _plain(value, ".")]
     return numbers if len(numbers) > 0.7 * len(present) else []
 
 
@@ -53,9 +70,7 @@ def with_plain_numbers(
             dotted = [index for index, text in texts.items() if "." in text]
             dressed += [index for index in dotted if _sample(values_of(batch.columns[index]))]
         for index in set(dressed):
-            plain = [
-                _plain(value, mark or ".") or value for value in values_of(batch.columns[index])
-            ]
+            plain = _all_plain(values_of(batch.columns[index]), mark or ".")
             batch.columns[index] = with_values(batch.columns[index], plain)
         yield batch
 

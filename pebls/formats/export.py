@@ -15,7 +15,9 @@ from urllib.parse import quote
 import numpy as np
 
 from pebls.engine.records import MISSING, Column, Nominal, Records, Shape
+from pebls.engine.text import number_text
 from pebls.errors import OutputError, PeblsError, SettingError
+from pebls.formats.columns import numerals
 from pebls.formats.reading import read_dataset
 from pebls.formats.results import format_by_ending, is_formula, quote_cell
 from pebls.formats.sequences import alphabet_of
@@ -105,7 +107,7 @@ def _rows(columns: Sequence[Column], delimiter: str) -> Iterator[str]:
         cells = [
             values[column.codes[rows]].tolist()
             if isinstance(column, Nominal)
-            else [MISSING if x != x else repr(x).removesuffix(".0") for x in column[rows].tolist()]
+            else [text.removesuffix(".0") for text in numerals(column[rows], number_text)]
             for column, values in zip(columns, spelled, strict=True)
         ]
         yield "\n".join(map(delimiter.join, zip(*cells, strict=True))) + "\n"

@@ -99,7 +99,10 @@ def _by_stem(stem: str) -> _Describe:
 def _by_fields(header: str) -> tuple[str, str, str]:
     fields = dict(_FIELD.findall(header))
     label = fields.get("label") or fields.get("labels", "")
-    return unquote(first_word(header)), unquote(label), unquote(fields.get("group", ""))
+    name, group = first_word(header), fields.get("group", "")
+    return (
+        (unquote(name), unquote(label), unquote(group)) if "%" in header else (name, label, group)
+    )
 
 
 def _by_pattern(pattern: str) -> _Describe:

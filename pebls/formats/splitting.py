@@ -94,10 +94,10 @@ def split_regular(
     quote = quote if quote and quote in block else ""
     if not delimiter.isascii() or (delimiter == " " and quote and "\t" in block):
         return None
-    if delimiter == " " and not quote and _unevenly_spaced(block):
+    if delimiter == " " and not quote:
         if len(block) > 16 * BLOCK_SIZE:
             return None  # it may be one line of countless cells
-        block = "\n".join(map(" ".join, map(str.split, block.split("\n"))))
+        block = _evenly_spaced(block)
     raw = block.encode() + bytes(_LONGEST_CODED)
     data = np.frombuffer(raw, np.uint8)[:-_LONGEST_CODED]
     if (grid := _grid(data, delimiter, width, quote)) is None:
@@ -111,8 +111,12 @@ def split_regular(
     return Batch(source, rows + line, [_column(raw, *span) for span in spans])
 
 
-def _unevenly_spaced(block: str) -> bool:
-    return block.startswith(" ") or any(gap in block for gap in ("\t", "  ", " \n", "\n "))
+def _evenly_spaced(block: str) -> str:
+    data = np.frombuffer(f"\n{block}".encode(), np.uint8)
+    space, blank = data == ord(" "), data <= ord(" ")
+    if "\t" not in block and not (space[1:] & blank[:-1] | blank[1:] & space[:-1]).any():
+        return block
+    return "\n".join(map(" ".join, map(str.split, block.split("\n"))))
 
 
 def _grid(data: _Bytes, delimiter: str, width: int, quote: str) -> tuple[Ints, Ints, Ints] | None:
@@ -183,7 +187,7 @@ def _column(raw: bytes, starts: Ints, lengths: Ints) -> Cells:
     n_words = -(-longest // _WORD)
     windows = np.ndarray(len(raw) - n_words * _WORD + 1, f"V{n_words * _WORD}", raw, strides=(1,))
     words = windows[starts].view("<u8").reshape(-1, n_words)
-    varied = n_words > 1 and 4 * len(set(words[:400, 0].tolist())) >= len(words[:400])
+    varied = n_words > 1 and _seldom_repeat(words[:400, 0])
     words &= _MASKS[:, :n_words].take(lengths, axis=0)
     if varied:
         return cells_of(words)
@@ -194,6 +198,11 @@ def _column(raw: bytes, starts: Ints, lengths: Ints) -> Cells:
         places[order] = np.arange(len(order))
         firsts, codes = firsts[order], places.take(codes)
     return Nominal(cells_of(words.take(firsts, axis=0)), codes)
+
+
+def _seldom_repeat(sample: NDArray[np.uint64]) -> bool:
+    ordered = np.sort(sample)
+    return bool(4 * (1 + np.count_nonzero(ordered[1:] != ordered[:-1])) >= len(sample))
 
 
 def _letters(letters: _Bytes) -> Nominal:
