@@ -10,7 +10,7 @@ from pebls.engine.encoding import Vocabulary
 from pebls.engine.instances import labelled_places, labels_at
 from pebls.engine.records import Ints, Records
 from pebls.engine.spreading import active_cluster
-from pebls.engine.threads import Progress, map_chunks, silent, thread_count, threads
+from pebls.engine.threads import Progress, thread_count, threads
 from pebls.errors import SettingError
 
 T = TypeVar("T")
@@ -76,17 +76,36 @@ def map_folds(
     work: Callable[[int, Progress], T], folds: Sequence[tuple[int, Progress]], abreast: int
 ) -> Iterator[T]:
     """Yield `work(fold, progress)` in order. Progress is reported from this thread alone."""
+    if min(abreast, len(folds)) > 1:
+        yield from _side_by_side(work, folds, abreast)
+        return
+    for fold, progress in folds:
+        progress("", 0, 1)
+        yield work(fold, progress)
 
-    def alone(chunk: slice) -> T:
+
+def _side_by_side(
+    work: Callable[[int, Progress], T], folds: Sequence[tuple[int, Progress]], abreast: int
+) -> Iterator[T]:
+    from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+
+    def stop_if_left(*_: object) -> None:
+        if left:
+            raise CancelledError
+
+    def alone(fold: int) -> T:
         with threads(1):
-            return work(folds[chunk.start][0], silent)
+            return work(fold, stop_if_left)
 
-    if min(abreast, len(folds)) <= 1:
-        for fold, progress in folds:
-            progress("", 0, 1)
-            yield work(fold, progress)
-    else:
-        folds[0][1]("", 0, 1)
-        for chunk, result in map_chunks(alone, len(folds), 1):
-            folds[chunk.start][1]("", 1, 1)
-            yield result
+    pool, left = ThreadPoolExecutor(abreast), False
+    try:
+        futures = [pool.submit(alone, fold) for fold, _ in folds]
+        for future, (_, progress) in zip(futures, folds, strict=True):
+            # Reporting while waiting gives a deadline or a Cancel button its say.
+            while wait([future], timeout=0.1).not_done:
+                progress("", 0, 1)
+            progress("", 1, 1)
+            yield future.result()
+    finally:
+        left = True
+        pool.shutdown(cancel_futures=True)

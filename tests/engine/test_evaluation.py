@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import stats
 from sklearn import metrics
 
 from pebls.engine import evaluation, scores
-from pebls.engine.folds import assign_folds
+from pebls.engine.folds import assign_folds, map_folds
 from pebls.engine.threads import threads
 from pebls.engine.training import forget, train
 from pebls.errors import SettingError
@@ -103,6 +104,22 @@ def test_a_group_that_leaves_fewer_than_k_is_refused():
     records = table(*random_rows(0, 8, [3]), list("aaaaaabb"))
     with pytest.raises(SettingError, match="without fold 1, k is 3"):
         evaluation.leaving_one_out(train(records, Settings(exemplar_weights="off", k=3)))
+
+
+def test_cancelling_stops_the_folds_that_are_under_way():
+    reports = {}
+
+    def endless(fold, progress):
+        for reports[fold] in range(2000):
+            progress("", 0, 1)
+            time.sleep(0.005)
+
+    def cancel(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        list(map_folds(endless, [(fold, cancel) for fold in range(4)], 2))
+    assert max(reports.values()) < 1999
 
 
 def test_folds_side_by_side_equal_folds_in_turn():
