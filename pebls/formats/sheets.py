@@ -75,7 +75,8 @@ class Workbook:
 
     def _check_size(self, member: str) -> None:
         shared = self._member("sharedstrings.xml")
-        sizes = list(map(len, self.archive.read(shared).split(b"si>")[1::2])) if shared else []
+        texts = re.split(rb"<(?:\w+:)?si\b", self.archive.read(shared) if shared else b"")
+        sizes = list(map(len, texts[1:]))
         height = width = filled = letters = 0
         for piece in self._pieces(member):
             if cells := re.findall(_CELL, piece):

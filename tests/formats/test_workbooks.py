@@ -89,8 +89,8 @@ def test_a_far_cell_counts_only_if_it_holds_something(files):
 
 
 def test_a_shared_text_counts_each_time_it_is_used(files, monkeypatch):
-    shared = {"xl/sharedStrings.xml": f"<sst><si><t>{'a' * 30_000}</t></si></sst>"}
-    book = book_of(*[(0, "a"), (0, "b")] * 50)
+    shared = {"xl/sharedStrings.xml": f"<sst><si><t/></si><si><t>{'a' * 30_000}</t></si></sst>"}
+    book = book_of(*[(1, "a"), (1, "b")] * 50)
     content = saved(book, b't="n"', b't="s"', shared)
     assert files.columns(files.read(content, nominal="x"))["x"] == ["a" * 30_000] * 100
     monkeypatch.setattr(limits, "GZIP_ALLOWANCE", 2**20)
