@@ -113,7 +113,8 @@ def load_exemplars(connection: Connection, row: Row[Any], *, packed: bool = True
         query = select(*list(c)[1:]).where(
             c.model_id == row.id, c.position >= start, c.position < stop
         )
-        for rows in connection.execute(query.order_by(c.position)).partitions(65_536):
+        # Rows that die young cost the garbage collector nothing.
+        for rows in connection.execute(query.order_by(c.position)).partitions(128):
             try:
                 yield np.fromiter(chain.from_iterable(rows), np.int32).reshape(-1, _WIDTH)
             except (ValueError, OverflowError) as error:
