@@ -52,7 +52,7 @@ class Margins:
         def receive(found: Candidates) -> None:
             near = classifier.neighbours(found)
             before = np.cumsum(near.copies) - near.copies
-            ranks = before - before[near.spans()[0]][near.queries]
+            ranks = before - before[near.first][near.queries]
             counted = np.clip(self.k - ranks, 0, near.copies)
             sums = np.bincount(near.queries, counted * near.scores ** (1 / self.power))
             means[found.rows] = sums / self.k

@@ -63,7 +63,7 @@ def _nearest_kept(model: Model, classifier: Classifier, batch: Ints) -> tuple[In
     leaders = np.unique(classifier.kind_of, return_index=True)[1]
 
     def receive(found: Candidates) -> None:
-        first, _ = classifier.neighbours(found).spans()
+        first = classifier.neighbours(found).first
         tied = found.scores <= reach(found.scores[first], model.space.ties)[found.queries]
         earliest = np.minimum.reduceat(np.where(tied, found.exemplars, len(leaders)), first)
         nearest[found.rows], best[found.rows] = leaders[earliest], found.scores[first]
