@@ -48,11 +48,10 @@ class Verdicts:
         )
 
     def fill(self, rows: Ints, ballot: Ballot) -> None:
-        shares = ballot.probabilities
         self.classes[rows], self.distance[rows] = ballot.winners, ballot.nearest
-        self.confidence[rows] = shares[np.arange(len(rows)), ballot.winners]
+        self.confidence[rows] = ballot.confidence
         if self.probabilities.size:
-            self.probabilities[rows] = shares
+            self.probabilities[rows] = ballot.probabilities
 
 
 class Classifier:
@@ -66,11 +65,12 @@ class Classifier:
         self.kind_of = (np.cumsum(leading) - 1)[first]
         self.copies = np.bincount(self.kind_of)
         self.labels = labels[leaders]
-        self.searcher = Searcher(space, exemplars.take(leaders), weights[leaders])
+        kinds = exemplars if leading.all() else exemplars.take(leaders)
+        self.searcher = Searcher(space, kinds, weights[leaders])
 
     def neighbours(self, found: Candidates) -> Neighbours:
-        kinds = found.exemplars
-        return Neighbours(found.queries, found.scores, self.labels[kinds], self.copies[kinds])
+        labels, copies = self.labels.take(found.exemplars), self.copies.take(found.exemplars)
+        return Neighbours(found.queries, found.scores, labels, copies)
 
     def search(
         self,
@@ -94,7 +94,7 @@ class Classifier:
             for found in plan.nearest(self.space.points(queries[chunk])):
                 receive(found._replace(rows=found.rows + chunk.start))
 
-        for chunk, _ in map_chunks(work, len(queries), plan.chunk):
+        for chunk, _ in map_chunks(work, len(queries), plan.each_ns, plan.largest):
             progress("Classifying", chunk.stop, len(queries))
 
     def classify(

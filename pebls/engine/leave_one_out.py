@@ -160,6 +160,6 @@ class WithoutUnits:
                 ballot = vote(near, metric.class_counts, metric.settings)
                 verdicts.fill(chunk.start + found.rows, ballot)
 
-        for chunk, _ in map_chunks(work, len(own), plan.chunk):
+        for chunk, _ in map_chunks(work, len(own), plan.each_ns, plan.largest):
             progress("Classifying", chunk.stop, len(own))
         return verdicts

@@ -1,18 +1,27 @@
 """Chunked work on threads, and how long work reports its progress."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pebls.errors import SettingError
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 T = TypeVar("T")
 
 Progress = Callable[[str, int, int], None]
 """Called with a stage, the units done and their total (0 if unknown). It may raise to cancel."""
+
+THREAD_NS = 7e5
+"""Less work than this does not pay for another thread."""
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -53,17 +62,39 @@ def even_chunks(total: int, count: int) -> list[slice]:
     return [slice(a, b) for a, b in pairwise(edges) if a < b]
 
 
-def map_chunks(work: Callable[[slice], T], total: int, largest: int) -> Iterator[tuple[slice, T]]:
-    """Apply `work` to even chunks of `range(total)`, none above `largest`, and yield in order."""
-    workers = min(thread_count(), max(1, total // min(largest, 16)))
+@cache
+def _helpers(count: int, process: int) -> ThreadPoolExecutor:
+    """Kept, as starting a thread takes as long as many a search. A forked process needs its own."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(count, "pebls")
+
+
+def map_chunks(
+    work: Callable[[slice], T], total: int, each_ns: float, largest: int
+) -> Iterator[tuple[slice, T]]:
+    """Apply `work` to even chunks of `range(total)`, and yield them in order.
+
+    No chunk is above `largest`. An item should take about `each_ns` nanoseconds.
+    """
+    workers = min(
+        thread_count(), max(1, min(total // min(largest, 16), int(total * each_ns / THREAD_NS)))
+    )
     chunks = even_chunks(total, -(-total // (largest * workers)) * workers)
     if workers == 1:
         yield from zip(chunks, map(work, chunks), strict=True)
         return
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(workers)
+    pool = _helpers(thread_count() - 1, os.getpid())
+    futures = [pool.submit(work, chunk) for chunk in chunks[1:]]
     try:
-        yield from zip(chunks, pool.map(work, chunks), strict=True)
+        yield chunks[0], work(chunks[0])
+        untried, ours = iter(enumerate(futures, 1)), {}
+        for number, future in enumerate(futures, 1):
+            # Rather than wait for a helper, take over a chunk that none has started.
+            while not future.done() and (other := next(untried, None)):
+                if other[1].cancel():
+                    ours[other[0]] = work(chunks[other[0]])
+            yield chunks[number], ours.pop(number) if number in ours else future.result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in [future for future in futures if not future.cancel()]:
+            future.exception()

@@ -8,12 +8,12 @@ from pebls.engine.search import choosing, searcher
 
 @contextmanager
 def _search_path(name):
-    def tree_for(chooser, instances, k):
-        return chooser.tree if name == "tree" and chooser.tree_fits else None
+    def choose(chooser, n_queries, sample, k):
+        return chooser.tree if name == "tree" and chooser.tree_fits else None, 1e5
 
     with (
         mock.patch.object(searcher, "worth_compiling", return_value=name != "all-pairs"),
-        mock.patch.object(choosing.Chooser, "tree_for", tree_for),
+        mock.patch.object(choosing.Chooser, "choose", choose),
     ):
         yield
 

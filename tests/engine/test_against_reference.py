@@ -90,6 +90,8 @@ LARGE = {
     "overlap": ([3] * 8, {"metric": "overlap", "exemplar_weights": "inherit"}),
     "wide": ([900, 100, 5], {"smoothing": 1, "k": 4, "vote": "linear"}),
     "numbers": (["fine"] * 3, {"power": 2, "k": 2}),
+    "too many columns for bytes": ([9] * 410, {"k": 2}),
+    "numbers and one symbol": ([5] + ["fine"] * 40, {"power": 2, "exemplar_weights": "inherit"}),
     "many numbers": (["fine"] * 85, {"scale": "zscore"}),
     "mixed": (["fine", "coarse", 5, 30, "coarse"], {"power": 3, "feature_weights": "gain-ratio"}),
 }
@@ -157,6 +159,6 @@ def test_the_tree_is_chosen_only_where_it_skips_most_exemplars(kinds, wanted):
     rows, labels = random_rows(1, 30_000, kinds)
     model = train(table(rows, labels), Settings(exemplar_weights="off"))
     chooser = model.classifier.searcher._chooser
-    queries = model.encode(table(random_rows(2, 300, kinds)[0]))
-    assert chooser.tree_for(queries[:1], 1) is None
-    assert (chooser.tree_for(queries[np.arange(200_000) % 300], 1) is not None) == wanted
+    queries = model.space.points(model.encode(table(random_rows(2, 48, kinds)[0])))
+    assert chooser.choose(1, lambda _: queries, 1)[0] is None
+    assert (chooser.choose(1_000_000, lambda _: queries, 1)[0] is not None) == wanted

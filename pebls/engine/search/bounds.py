@@ -2,18 +2,33 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pebls.engine.instances import renumber
 from pebls.engine.records import Floats, Ints
-from pebls.engine.search.lanes import LANES, WORD
-from pebls.engine.search.space import CostRows, Pairs, Points, Space
+from pebls.engine.search.routes import LANES
+from pebls.engine.search.space import MERGED_SYMBOLS, CostRows, Pairs, Points, Space, flattened
+from pebls.engine.search.vectors import aligned_zeros
 
-BYTE_COLUMNS = 80
+WORD = MERGED_SYMBOLS
+"""Lanes that are looked up at once, in a row of at most as many symbols."""
+GROUP = 8
+"""Columns whose bounds are added up in a byte, where the sum of all may take 16 bits."""
+BYTE_COLUMNS = 400
 """Each column loses up to one unit to rounding. Past this many, a byte has too few units."""
+SAMPLE_LOOK_UPS = 60_000
+
+
+class Rounded(NamedTuple):
+    """The costs times `scale`, rounded down to `full` at most; `grouped` ones add up past it."""
+
+    bounds: Ints
+    scale: float
+    full: int
+    grouped: bool
 
 
 class Layout(NamedTuple):
@@ -28,6 +43,13 @@ class Layout(NamedTuple):
     first_rows: Ints
     row_starts: Ints
     offsets: Ints
+
+
+class Grain(NamedTuple):
+    """For scores of about `score`, bounds are tightest if a full lane stands for `share` of it."""
+
+    score: float
+    share: float
 
 
 class Intervals(NamedTuple):
@@ -56,18 +78,23 @@ def intervals_of(numbers: Floats, n_bins: int) -> Intervals:
 
 
 class Field:
-    """The exemplars as the scan sees them: all symbols, the numbers having been put in bins."""
+    """The exemplars as the scan sees them: all symbols, the numbers having been put in bins.
 
-    def __init__(self, space: Space, exemplars: Points) -> None:
-        self.space, self.exemplars = space, exemplars
+    Numbers that are not `binned` add nothing to the bounds.
+    """
+
+    def __init__(self, space: Space, exemplars: Points, *, binned: bool = True) -> None:
+        self.space, self.exemplars, self.binned = space, exemplars, binned
         self.query_bins = int(np.clip(768 // max(space.n_numeric, 1), 32, 512))
         n_bins = WORD if self.query_bins == 32 else 2 * self.query_bins
-        self.intervals = [intervals_of(numbers, n_bins) for numbers in exemplars.numbers.T.copy()]
+        columns = exemplars.numbers.T.copy() if binned else ()
+        self.intervals = [intervals_of(numbers, n_bins) for numbers in columns]
         self.symbols = exemplars.symbols
         if self.intervals:
             codes = np.stack([intervals.codes for intervals in self.intervals], axis=1)
             self.symbols = np.hstack([exemplars.symbols, codes])
-        self.lane = np.dtype(np.uint8 if space.width <= BYTE_COLUMNS else np.uint16)
+        self.lane = np.dtype(np.uint8 if self.symbols.shape[1] <= BYTE_COLUMNS else np.uint16)
+        self._grain: Grain | None = None
 
     def _numeric_rows(self, slot: int, numbers: Floats) -> CostRows:
         ours, theirs = intervals_of(numbers, self.query_bins), self.intervals[slot]
@@ -76,22 +103,39 @@ class Field:
 
     def batch(self, queries: Points, weights: Floats) -> Batch:
         columns = self.space.cost_rows(queries)
-        columns += [self._numeric_rows(*each) for each in enumerate(queries.numbers.T.copy())]
-        heights, widths = np.array([table.shape for table, _ in columns]).T.copy()
-        first_rows = np.concatenate([[0], np.cumsum(heights)])
-        row_widths = np.repeat(widths, heights)
-        row_starts = (np.cumsum(row_widths) - row_widths).astype(np.uint32)
-        costs = np.concatenate([*(table.ravel() for table, _ in columns), np.zeros(WORD)])
-        rows = np.empty((queries.size, len(columns)), np.uint32)
-        for c, (_, of_query) in enumerate(columns):
-            rows[:, c] = of_query
-        rows += first_rows[:-1].astype(np.uint32)
+        if self.binned:
+            columns += [self._numeric_rows(*each) for each in enumerate(queries.numbers.T.copy())]
+        costs, first_rows, row_starts, rows = flattened(columns, queries.size)
+        widths = np.array([table.shape[1] for table, _ in columns], np.int64)
         starts = row_starts.take(rows[:, : len(self.space.columns)])
-        return Batch(
-            self.space.pairs(costs, starts, queries, self.exemplars, weights),
-            Layout(self.symbols, widths, first_rows, row_starts, rows * np.uint32(LANES)),
-            self.lane,
-        )
+        layout = Layout(self.symbols, widths, first_rows, row_starts, rows * np.uint32(LANES))
+        if self._grain is None and queries.size >= 16:
+            self._grain = self._best_grain(costs, row_starts, rows)
+        pairs = self.space.pairs(costs, starts, queries, self.exemplars, weights)
+        return Batch(pairs, layout, self.lane, self._grain or Grain(np.inf, 1.0))
+
+    def _best_grain(self, costs: Floats, row_starts: Ints, rows: Ints) -> Grain:
+        """Finer units lose less to rounding, but more where a group of columns overflows its byte.
+
+        The nearest among some pairs show which loses least.
+        """
+        width = rows.shape[1]
+        if not 2 * GROUP < width <= BYTE_COLUMNS:
+            return Grain(np.inf, 1.0)
+        count = max(512, SAMPLE_LOOK_UPS // width)
+        ours = rows[np.arange(count) % len(rows)]
+        theirs = self.symbols[np.arange(count) * 7919 % len(self.symbols)]
+        terms = costs.take(row_starts.take(ours) + theirs)
+        with np.errstate(all="ignore"):
+            sums = terms.sum(axis=1)
+            nearest = np.argsort(np.where(sums > 0, sums, np.inf))[:32]
+            shares = np.geomspace(1, GROUP / width, 9)
+            units = shares[:, None, None] * sums[nearest, None] / 254
+            groups = np.add.reduceat(terms[nearest] // units, np.arange(0, width, GROUP), axis=2)
+            kept = np.nan_to_num(np.minimum(groups, 255).sum(axis=2) * shares[:, None])
+        # The few pairs with the loosest bounds are those that would pass.
+        best = np.argmax(np.sort(kept)[:, :8].sum(axis=1))
+        return Grain(float(np.median(sums[nearest])), float(shares[best]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +145,7 @@ class Batch:
     pairs: Pairs
     layout: Layout
     lane: np.dtype[Any]
+    grain: Grain
 
     @property
     def full(self) -> int:
@@ -108,21 +153,18 @@ class Batch:
         return int(np.iinfo(self.lane).max)
 
     def take(self, rows: Ints) -> Batch:
-        pairs = self.pairs._replace(
-            starts=self.pairs.starts[rows], query_numbers=self.pairs.query_numbers[rows]
-        )
-        return Batch(pairs, self.layout._replace(offsets=self.layout.offsets[rows]), self.lane)
+        layout = self.layout._replace(offsets=self.layout.offsets[rows])
+        return replace(self, pairs=self.pairs.take(rows), layout=layout)
 
-    def bounds(self, limit: float) -> tuple[Ints, float]:
-        """The costs rounded down, and their scale, at which a sum of `limit` just fits a lane."""
-        scale = (self.full - 1) / max(limit, 1e-300)
+    def rounded(self, limit: float) -> Rounded:
+        """Bounds that are as tight as can be for scores of about `limit`."""
+        score, share = self.grain
+        # Far below the sample's scores, a few columns may make up a whole sum.
+        share = min(1.0, share * max(1.0, 0.8 * score / max(limit, 1e-300)))
+        scale = (self.full - 1) / max(limit * share, 1e-300)
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = np.fmin(self.pairs.costs * (scale * (1 - 1e-12)), self.full)
-        return scaled.astype(self.lane), scale
+        return Rounded(scaled.astype(self.lane), scale, self.full, share < 1)
 
     def tiles(self, count: int) -> Ints:
-        """Room for `count` tiles. It starts on a cache line, or every load would touch two."""
-        size = count * len(self.layout.row_starts) * LANES
-        room = np.zeros(size + 64, self.lane)
-        skip = -room.ctypes.data % 64 // self.lane.itemsize
-        return room[skip : skip + size]
+        return aligned_zeros((count * len(self.layout.row_starts) * LANES,), self.lane)

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pebls.engine.encoding import Encoded
 from pebls.engine.records import Floats
+from pebls.engine.search import grid
 from pebls.engine.search.space import MergedColumn, Points, Space
+from pebls.engine.threads import thread_count
 
 if TYPE_CHECKING:
     from pebls.engine.search.tree import Tree
 
 TREE_BYTES = 400_000_000
-TRIAL_EXEMPLARS = 16_384
+TRIAL_CELLS = 300_000
 TRIAL_QUERIES = 48
-LOADING_NS = 3e7
+LOADING_NS = 2e7
 
 
 class Chooser:
@@ -27,8 +30,10 @@ class Chooser:
 
     def __init__(self, space: Space, exemplars: Points, weights: Floats) -> None:
         self.space, self.exemplars, self.weights = space, exemplars, weights
+        self._on_grid = grid.suits(space, exemplars)
+        self._trial_size = int(np.clip(TRIAL_CELLS / space.width, 1024, 16_384))
         self._queries: Counter[int] = Counter()
-        self._pays: dict[int, bool] = {}
+        self._tried: dict[int, float] = {}
         # A node serves about a hundred exemplars.
         self._bytes_each = (64 * int(space.sizes.sum()) + 512 * space.n_numeric) / 100
         tabled = all(isinstance(column, MergedColumn) for column in space.columns)
@@ -46,34 +51,45 @@ class Chooser:
 
     def _scan_ns(self, k: int) -> float:
         space = self.space
-        each_pair = 0.0045 * len(space.columns) + (0.01 * space.n_numeric + 0.1) * (
-            space.n_numeric > 0
-        )
-        return self.exemplars.size * each_pair + (1000 + 200 * k) * (1 + space.width / 20)
+        each_pair = 0.0045 * len(space.columns)
+        if space.n_numeric:
+            each_pair += (0.005 * space.n_numeric + 0.03) * (1 if self._on_grid else 2.5)
+        return self.exemplars.size * each_pair + (500 + 60 * k) * (1 + space.width / 20)
 
     def _tree_ns(self, opened: float, scored: float, k: int) -> float:
-        width = self.space.width
-        return opened * (80 + 18 * width) + scored * (10 + width) + 100 * k
+        width, n_numeric = self.space.width, self.space.n_numeric
+        return opened * (30 + 4 * width + 5 * n_numeric) + scored * (5 + width / 2) + 50 * k
 
-    def tree_for(self, instances: Encoded, k: int) -> Tree | None:
-        if self.tree_fits and k not in self._pays:
-            self._queries[k] += len(instances)
-            building = LOADING_NS + self.exemplars.size * (200 + 1.5 * self._bytes_each)
-            if self._queries[k] * self._scan_ns(k) > building:
-                sample = instances[:: len(instances) // TRIAL_QUERIES + 1]
-                self._pays[k] = self._on_trial(self.space.points(sample), k)
-        return self.tree if self._pays.get(k) else None
-
-    def _on_trial(self, queries: Points, k: int) -> bool:
+    def _building_ns(self) -> float:
         size = self.exemplars.size
-        if (step := size // TRIAL_EXEMPLARS) > 1:
+        loading = 0 if "pebls.engine.search.tree" in sys.modules else LOADING_NS
+        trial = TRIAL_QUERIES * self._tree_ns(0, min(size, self._trial_size) / 4, 0)
+        return loading + trial + size * (13 * math.log2(size) + 0.4 * self._bytes_each)
+
+    def choose(
+        self, n_queries: int, sample: Callable[[int], Points], k: int
+    ) -> tuple[Tree | None, float]:
+        """The tree if it is the quicker, and the time that a query should take.
+
+        `sample(n)` gives about n of the queries.
+        """
+        if self.tree_fits and k not in self._tried:
+            self._queries[k] += n_queries
+            if self._queries[k] * self._scan_ns(k) / thread_count() > self._building_ns():
+                self._tried[k] = self._trial_ns(sample(TRIAL_QUERIES), k)
+                if not any(map(self._pays, self._tried)):
+                    vars(self).pop("tree", None)
+        return (self.tree, self._tried[k]) if self._pays(k) else (None, self._scan_ns(k))
+
+    def _pays(self, k: int) -> bool:
+        return self._tried.get(k, math.inf) < self._scan_ns(k)
+
+    def _trial_ns(self, queries: Points, k: int) -> float:
+        size = self.exemplars.size
+        if (step := size // self._trial_size) > 1:
             # A tree over a sample shows the power by which the effort grows with the size.
-            opened, scored = self._grown(step).effort(queries, min(k, TRIAL_EXEMPLARS))
+            opened, scored = self._grown(step).effort(queries, min(k, self._trial_size))
             power = math.log(max(scored / k, 1)) / math.log(size / step)
             if self._tree_ns(opened, scored, k) * step**power > 1.5 * self._scan_ns(k):
-                return False
-        if self._tree_ns(*self.tree.effort(queries, k), k) < self._scan_ns(k):
-            return True
-        if not any(self._pays.values()):
-            del self.tree
-        return False
+                return math.inf
+        return self._tree_ns(*self.tree.effort(queries, k), k)

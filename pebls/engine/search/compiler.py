@@ -3,13 +3,14 @@
 import logging
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,6 +21,7 @@ _FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 # The loops allocate nothing, and counting references to their many arrays would halve their speed.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _njit: Any = numba.njit
+_FunctionCache: Any = caching.FunctionCache
 
 
 def inner(function: F, **options: Any) -> F:
@@ -29,14 +31,23 @@ def inner(function: F, **options: Any) -> F:
     )
 
 
+class _QuickCache(_FunctionCache):  # type: ignore[misc]
+    """numba sets up its whole compiler before it reads its cache, which takes longer than most
+    commands. These loops use none of its run-time library, so they load without."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def kernel(function: F) -> F:
     """Compile a function for Python to call, without the interpreter lock, and cache it."""
     # numba watches only the function's own file; this makes a change to any callee count too.
     function.__qualname__ += f"_{_FINGERPRINT:x}"
-    try:
-        return cast(F, _njit(nogil=True, cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # neither the install nor the home folder can hold a cache
-        return cast(F, _njit(nogil=True, **_OPTIONS)(function))
+    compiled = _njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the install nor the home folder can hold a cache
+        compiled._cache = _QuickCache(function)
+    return cast(F, compiled)
 
 
 @cache

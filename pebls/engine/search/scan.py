@@ -1,19 +1,18 @@
 """The scan: bound every pair by adding rows of small integers, and score the few that survive."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pebls.engine.records import Floats, Ints
-from pebls.engine.rules import reach
-from pebls.engine.search.bounds import Batch, Field, Layout
+from pebls.engine.search.bounds import GROUP, WORD, Batch, Layout, Rounded
 from pebls.engine.search.compiler import inner, kernel
-from pebls.engine.search.hits import Hits, collect, index, no_hits, offer, score
-from pebls.engine.search.lanes import LANES, WORD, lanes_within, look_up_word, lowest_bit
-from pebls.engine.search.space import Candidates, Pairs, Points
+from pebls.engine.search.hits import Hits, index, offer, score
+from pebls.engine.search.routes import LANES, Route
+from pebls.engine.search.space import Pairs
+from pebls.engine.search.vectors import bits, converted, load, look_up, lowest_bit, store, zeros
 
-GUESS_FROM_K = 16
 BLOCK = 512
 """Queries whose surviving pairs are scored together, so that the processor can overlap them."""
 
@@ -37,10 +36,33 @@ def fixed_weight(weight: float) -> int:
 
 
 @inner
-def ceiling_of(limit: float, scale: float, full: int) -> int:
+def ceiling_of(limit: float, rounded: Rounded) -> int:
     """The largest sum of bounds that a score within `limit` can have."""
-    scaled = limit * scale
-    return int(scaled) if scaled < full else full
+    scaled, most = limit * rounded.scale, 2**16 - 1 if rounded.grouped else rounded.full
+    return int(scaled) if scaled < most else most
+
+
+@inner
+def _row_sum(tiles: Ints, base: int, offsets: Ints, query: int, first: int, count: int) -> Any:
+    total = zeros(tiles.dtype, LANES)
+    for c in range(count):
+        total = total + load(tiles, base + offsets[index(query), index(first + c)], LANES)
+    return total
+
+
+@inner
+def lanes_within(
+    tiles: Ints, base: int, offsets: Ints, query: int, ceiling: int, grouped: bool
+) -> tuple[Any, Any]:
+    """One bit for each lane of the tile at `base` whose rows add up to `ceiling` at most."""
+    width = offsets.shape[1]
+    if not grouped:
+        return bits(_row_sum(tiles, base, offsets, query, width * 0, width) <= ceiling)
+    whole = width - width % GROUP
+    total = converted(_row_sum(tiles, base, offsets, query, whole, width - whole), np.uint16)
+    for first in range(0, whole, GROUP):
+        total = total + converted(_row_sum(tiles, base, offsets, query, first, GROUP), np.uint16)
+    return bits(total <= ceiling)
 
 
 @inner
@@ -51,9 +73,9 @@ def _fill(tile: Ints, layout: Layout, bounds: Ints, picks: Ints, first: int, cou
             for lane in range(index(count)):
                 picks[lane] = layout.symbols[index(first) + lane, index(c)]
             for row in rows:
+                entries = load(bounds, layout.row_starts[row], WORD)
                 for word in range(0, LANES, WORD):
-                    start = layout.row_starts[row]
-                    look_up_word(tile, row * LANES + word, bounds, start, picks, word)
+                    store(tile, row * LANES + word, look_up(entries, load(picks, word, WORD)))
         else:
             for row in rows:
                 for lane in range(index(count)):
@@ -76,17 +98,16 @@ def _weigh(tile: Ints, weights: Floats, factors: Ints, first: int, count: int, f
 
 
 @inner
-def _survivors(layout: Layout, scratch: Scratch, queries: Ints, start: int, count: int) -> int:
+def _survivors(
+    layout: Layout, scratch: Scratch, queries: Ints, start: int, count: int, grouped: bool
+) -> int:
     """List the pairs that pass their bounds, among a block of queries and `count` lanes."""
-    width, masks, n_masks = len(layout.n_symbols), scratch.masks, index(0)
+    masks, n_masks = scratch.masks, index(0)
     for at in range(index(start), index(min(start + BLOCK, len(queries)))):
-        first = queries[at] * width
-        low, high = lanes_within(
-            scratch.tile, 0, layout.offsets, first, width, scratch.ceilings[at]
-        )
-        if low | high:
-            masks[n_masks, 0], masks[n_masks, 1], masks[n_masks, 2] = low, high, at
-            n_masks += index(1)
+        ceiling = scratch.ceilings[at]
+        low, high = lanes_within(scratch.tile, 0, layout.offsets, queries[at], ceiling, grouped)
+        masks[n_masks, 0], masks[n_masks, 1], masks[n_masks, 2] = low, high, at
+        n_masks += index((low | high) != 0)
     n_pairs = 0
     for i in range(n_masks):
         low, high, origin = masks[i, 0], masks[i, 1], np.int64(masks[i, 2]) * LANES
@@ -105,23 +126,28 @@ def _scan(
     layout: Layout,
     hits: Hits,
     queries: Ints,
-    span: tuple[int, int, int],
-    scaled: tuple[Ints, float, int],
+    route: Route,
+    span: tuple[int, int],
+    rounded: Rounded,
     scratch: Scratch,
 ) -> None:
     """Offer each of `queries` the exemplars whose bound is within its limit.
 
-    `span` is the start, the stop, and the step from one tile to the next.
+    `span` is the start and the stop, in places along the route.
     """
-    bounds, scale, full = scaled
     for at in range(len(queries)):
-        scratch.ceilings[at] = ceiling_of(hits.limits[queries[at]], scale, full)
-    for first in range(span[0], span[1], span[2] * LANES):
-        count = min(LANES, span[1] - first)
-        _fill(scratch.tile, layout, bounds, scratch.picks, first, count)
-        _weigh(scratch.tile, pairs.weights, scratch.factors, first, count, full)
+        scratch.ceilings[at] = ceiling_of(hits.limits[queries[at]], rounded)
+    for place in range(span[0], span[1], LANES):
+        first = route.tiles[place // LANES] * LANES + place % LANES
+        count = min(LANES, span[1] - place, len(pairs.weights) - first)
+        if count <= 0:
+            continue
+        rank = route.ranks[place // LANES]
+        _fill(scratch.tile, layout, rounded.bounds, scratch.picks, first, count)
+        _weigh(scratch.tile, pairs.weights, scratch.factors, first, count, rounded.full)
         for start in range(0, len(queries), BLOCK):
-            n_pairs, n_near = _survivors(layout, scratch, queries, start, count), index(0)
+            n_pairs = _survivors(layout, scratch, queries, start, count, rounded.grouped)
+            n_near = index(0)
             for i in range(index(n_pairs)):
                 pair = scratch.pairs[i]
                 query = queries[index(pair // LANES)]
@@ -131,8 +157,8 @@ def _scan(
             for i in range(n_near):
                 at, lane = divmod(scratch.pairs[i], LANES)
                 if scratch.scores[i] <= hits.limits[queries[at]]:
-                    offer(hits, queries[at], first + lane, scratch.scores[i])
-                    scratch.ceilings[at] = ceiling_of(hits.limits[queries[at]], scale, full)
+                    offer(hits, queries[at], first + lane, scratch.scores[i], rank)
+                    scratch.ceilings[at] = ceiling_of(hits.limits[queries[at]], rounded)
 
 
 def _by_limit(limits: Floats) -> Iterator[Ints]:
@@ -145,56 +171,28 @@ def _by_limit(limits: Floats) -> Iterator[Ints]:
         rest = rest[~within]
 
 
-def _scan_batch(batch: Batch, hits: Hits, stop: int, step: int = 1) -> None:
+def _spans(first: int | None, stop: int) -> Iterator[tuple[int, int]]:
+    """Each is four times the last. Only the first tile is ever split."""
+    start, end = 0, first or stop
+    while start < stop:
+        end = end if end < LANES // 2 else LANES if start < LANES and first else end
+        yield start, min(end, stop)
+        start, end = end, 4 * end
+
+
+def sweep(batch: Batch, hits: Hits, route: Route) -> None:
     """Scan in growing spans, so that each is rounded to suit the limits that the last one left."""
     scratch = Scratch(
         tile=batch.tiles(1),
         picks=np.zeros(LANES, batch.lane),
         factors=np.zeros(LANES, np.uint32),
-        ceilings=np.empty(len(hits.limits), batch.lane),
+        ceilings=np.empty(len(hits.limits), np.uint16),
         masks=np.empty((BLOCK, 3), np.uint64),
         pairs=np.empty(BLOCK * LANES + 1, np.int64),
         scores=np.empty(BLOCK * LANES + 1),
     )
-    start, end = 0, hits.best.shape[1] + 7 if np.isinf(hits.limits).any() else stop // 2 + 1
-    while start < stop:
-        span = start, min(end, stop), step
+    first = int(route.ranks[0]) + 7 if np.isinf(hits.limits).any() else None
+    for span in _spans(first, len(route.tiles) * LANES):
         for queries in _by_limit(hits.limits):
-            bounds, scale = batch.bounds(float(hits.limits[queries].max()))
-            scaled = bounds, scale, batch.full
-            _scan(batch.pairs, batch.layout, hits, queries, span, scaled, scratch)
-        start, end = end, end * 4 if end < LANES else max(end * 4, step * LANES * 4)
-
-
-def _scan_from_guess(batch: Batch, hits: Hits, stop: int) -> None:
-    """Guess each query's limit from a sample of the tiles, which saves most of the near misses.
-
-    The guess is generous. Where it still holds fewer than k, the query is scanned without one.
-    """
-    n_queries, k = hits.best.shape
-    step = min(k // 2, stop // (16 * LANES))
-    trial = no_hits(n_queries, int(k / step + 2.2 * (k / step) ** 0.5 + 1), 1, hits.ties)
-    _scan_batch(batch, trial, stop, step)
-    hits.best[:] = trial.limits[:, None]
-    hits.limits[:] = reach(trial.limits, hits.ties)
-    _scan_batch(batch, hits, stop)
-    if len(short := np.flatnonzero(hits.best[:, 0] == trial.limits)):
-        again = no_hits(len(short), k, hits.scores.shape[1], hits.ties)
-        _scan_batch(batch.take(short), again, stop)
-        for ours, theirs in zip(hits[:-1], again[:-1], strict=True):
-            ours[short] = theirs
-
-
-def nearest(field: Field, queries: Points, weights: Floats, k: int) -> Iterator[Candidates]:
-    """Search the first `len(weights)` exemplars."""
-    batch = field.batch(queries, weights)
-
-    def search(rows: Ints, hits: Hits) -> None:
-        scan = (
-            _scan_from_guess
-            if k >= GUESS_FROM_K and len(weights) >= 64 * max(LANES, k)
-            else _scan_batch
-        )
-        scan(batch if len(rows) == queries.size else batch.take(rows), hits, len(weights))
-
-    return collect(search, queries.size, k, field.space.ties)
+            rounded = batch.rounded(float(hits.limits[queries].max()))
+            _scan(batch.pairs, batch.layout, hits, queries, route, span, rounded, scratch)

@@ -18,15 +18,17 @@ from pebls.engine.search.space import Candidates, Points, Space
 from pebls.errors import InputError
 
 if TYPE_CHECKING:
-    from pebls.engine.search.bounds import Field
     from pebls.engine.search.choosing import Chooser
+    from pebls.engine.search.sweeping import Ground
 
 LOADING_WORK = 1e9
 """Look-ups that numpy gets through in about the time it takes to load numba and its loops."""
 CALLING_WORK = 2e6
 """Look-ups that numpy gets through in the time it takes to set up a compiled search."""
-CHUNK_WORK = 1e11
-"""Look-ups that a thread scans in about half a second, between two reports of progress."""
+NUMPY_NS = 0.4
+"""The time of one look-up in numpy."""
+CHUNK_NS = 5e8
+"""The work between two reports of progress."""
 
 _work_in_numpy = 0.0
 # Planning may build and drop a tree. Searchers are sent to workers, so the lock cannot be theirs.
@@ -45,10 +47,11 @@ def worth_compiling(space: Space, n_queries: int, n_exemplars: int) -> bool:
 
 
 class Plan(NamedTuple):
-    """`nearest` is safe on any thread, for up to `chunk` queries a call."""
+    """`nearest` is safe on any thread, for up to `largest` queries a call."""
 
     nearest: Callable[[Points], Iterator[Candidates]]
-    chunk: int
+    each_ns: float
+    largest: int
 
 
 class Searcher:
@@ -58,10 +61,10 @@ class Searcher:
         self.space, self.exemplars, self.weights = space, exemplars, weights
 
     @cached_property
-    def _field(self) -> Field:
-        from pebls.engine.search.bounds import Field
+    def _ground(self) -> Ground:
+        from pebls.engine.search.sweeping import ground_of
 
-        return Field(self.space, self.exemplars)
+        return ground_of(self.space, self.exemplars)
 
     @cached_property
     def _chooser(self) -> Chooser:
@@ -75,21 +78,29 @@ class Searcher:
 
     def _plan(self, instances: Encoded, k: int) -> Plan:
         space, size = self.space, self.exemplars.size
-        k, chunk = min(k, size), space.largest_batch
+        k, most = min(k, size), space.largest_batch
         search: Callable[[Points], Iterator[Candidates]]
         if not worth_compiling(space, len(instances), size):
             search = partial(
                 all_pairs.nearest, space, exemplars=self.exemplars, weights=self.weights, k=k
             )
-            return Plan(lambda queries: map(_finite, search(queries)), chunk)
-        if tree := self._chooser.tree_for(instances, k):
+            return Plan(
+                lambda queries: map(_finite, search(queries)), NUMPY_NS * size * space.width, most
+            )
+        tree, each_ns = self._chooser.choose(
+            len(instances), lambda n: space.points(instances[:: len(instances) // n + 1]), k
+        )
+        if tree:
             search = partial(tree.nearest, k=k)
         else:
-            from pebls.engine.search import scan
+            from pebls.engine.search import sweeping
 
-            search = partial(scan.nearest, self._field, weights=self.weights, k=k)
-            chunk = min(chunk, max(512, int(CHUNK_WORK / (size * space.width))))
-        return Plan(lambda queries: (self._exact(c, queries) for c in search(queries)), chunk)
+            search = partial(sweeping.nearest, self._ground, weights=self.weights, k=k)
+        return Plan(
+            lambda queries: (self._exact(found, queries) for found in search(queries)),
+            each_ns,
+            min(most, max(512, int(CHUNK_NS / each_ns))),
+        )
 
     def _exact(self, found: Candidates, queries: Points) -> Candidates:
         """Redo scores in numpy where numbers take part, since the loops add those in any order."""

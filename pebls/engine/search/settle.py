@@ -6,6 +6,7 @@ has fallen, so those are kept in *hot* tiles that each record scans too.
 """
 
 from collections.abc import Iterator
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -13,30 +14,23 @@ import numpy as np
 from pebls.engine import rules
 from pebls.engine.records import Bools, Floats, Ints
 from pebls.engine.rules import Ledger, Ties
-from pebls.engine.search import scan
-from pebls.engine.search.bounds import Field, Layout
+from pebls.engine.search import grid
+from pebls.engine.search.bounds import WORD, Field, Layout, Rounded
 from pebls.engine.search.compiler import inner, kernel
 from pebls.engine.search.copies import first_copies
-from pebls.engine.search.hits import MOST_HITS, index, reach, score
-from pebls.engine.search.lanes import LANES, WORD, lanes_within, lowest_bit
-from pebls.engine.search.scan import ceiling_of, fixed_weight
-from pebls.engine.search.space import Candidates, Pairs, Points, Space
-from pebls.engine.threads import map_chunks
+from pebls.engine.search.hits import index, reach, score
+from pebls.engine.search.routes import LANES
+from pebls.engine.search.scan import ceiling_of, fixed_weight, lanes_within
+from pebls.engine.search.shortlists import Shortlister, Shortlists
+from pebls.engine.search.space import Pairs, Points, Space
+from pebls.engine.search.vectors import lowest_bit
 
-SHORTLIST = 4
 LARGEST_BATCH = 8192
 HOT_BYTES = 128_000_000
+BINNED_NUMBERS = 32
+"""With more numbers, on the grid, scoring the hot exemplars costs less than binning them."""
 
 _count_prediction = inner(rules.count_prediction)
-
-
-class Shortlists(NamedTuple):
-    """Query q lists `exemplars[starts[q] : ends[q]]`; every other scored above `limits[q]`."""
-
-    exemplars: Ints
-    starts: Ints
-    ends: Ints
-    limits: Floats
 
 
 class Hot(NamedTuple):
@@ -45,9 +39,7 @@ class Hot(NamedTuple):
     tiles: Ints
     members: Ints
     slots: Ints
-    bounds: Ints
-    scale: float
-    full: int
+    rounded: Rounded
 
 
 class Repeats(NamedTuple):
@@ -73,8 +65,8 @@ def _heat(hot: Hot, layout: Layout, n_hot: int, exemplar: int, weight: float) ->
     for c in range(len(layout.n_symbols)):
         symbol = index(layout.symbols[exemplar, c])
         for row in range(layout.first_rows[c], layout.first_rows[c + 1]):
-            bound = int(hot.bounds[index(layout.row_starts[index(row)]) + symbol])
-            hot.tiles[index(base + row * LANES)] = min(bound * factor >> 8, hot.full)
+            bound = int(hot.rounded.bounds[index(layout.row_starts[index(row)]) + symbol])
+            hot.tiles[index(base + row * LANES)] = min(bound * factor >> 8, hot.rounded.full)
     return n_hot
 
 
@@ -102,13 +94,13 @@ def _nearest(
     query: int, n_old: int, ties: Ties, scores: Floats, seen: Ints,
 ) -> int:  # fmt: skip
     """The earliest exemplar that ties with the nearest, under the weights of this moment."""
-    n_seen, limit, width = 0, np.inf, len(layout.n_symbols)
+    n_seen, limit = 0, np.inf
     for at in range(lists.starts[query], lists.ends[query]):
         exemplar = lists.exemplars[at]
         n_seen, limit = _consider(pairs, query, exemplar, ties, scores, seen, n_seen, limit)
     for first in range(0, n_hot, LANES):
-        base, ceiling = first * len(layout.row_starts), ceiling_of(limit, hot.scale, hot.full)
-        masks = lanes_within(hot.tiles, base, layout.offsets, query * width, width, ceiling)
+        base, ceiling = first * len(layout.row_starts), ceiling_of(limit, hot.rounded)
+        masks = lanes_within(hot.tiles, base, layout.offsets, query, ceiling, hot.rounded.grouped)
         for word in range(LANES // WORD):
             mask = masks[word]
             while mask and first + word * WORD + lowest_bit(mask) < n_hot:
@@ -150,33 +142,6 @@ def _settle(
             n_hot = _heat(hot, layout, n_hot, record, ledger.weights[record])
 
 
-def _shortlist(field: Field, queries: Points, weights: Floats) -> Shortlists:
-    starts, ends = np.zeros(queries.size, np.int64), np.zeros(queries.size, np.int64)
-    limits = np.full(queries.size, -1.0)
-    k = min(SHORTLIST, len(weights))
-
-    def search(chunk: slice) -> list[Candidates]:
-        pieces, total = [], 0
-        for piece in scan.nearest(field, queries.take(chunk), weights, k):
-            pieces.append(piece)
-            total += len(piece.scores)
-            if total > MOST_HITS:  # with this many ties, the rest may as well go without a list
-                break
-        return pieces
-
-    listed: list[Ints] = [np.empty(0, np.int64)]
-    total = 0
-    for chunk, pieces in map_chunks(search, queries.size, LARGEST_BATCH):
-        for piece in pieces:
-            rows, counts = chunk.start + piece.rows, np.bincount(piece.queries)
-            first = np.cumsum(counts) - counts
-            starts[rows], ends[rows] = total + first, total + first + counts
-            limits[rows] = rules.reach(piece.scores[first + k - 1], field.space.ties)
-            listed.append(piece.exemplars)
-            total += len(piece.exemplars)
-    return Shortlists(np.concatenate(listed), starts, ends, limits)
-
-
 def _repeats(points: Points, start: int) -> Repeats:
     first = np.arange(points.size)
     new = points.take(slice(start, None))
@@ -188,30 +153,29 @@ def _repeats(points: Points, start: int) -> Repeats:
 
 def store_in_order(space: Space, points: Points, ledger: Ledger, start: int) -> Iterator[int]:
     """Run the training pass from exemplar `start` on, yielding how far it has come."""
-    field, repeats = Field(space, points), _repeats(points, start)
+    on_grid = grid.suits(space, points)
+    field = Field(space, points, binned=not on_grid or space.n_numeric <= BINNED_NUMBERS)
+    shortlister = Shortlister(grid.Grid(space, points) if on_grid else field)
+    repeats = _repeats(points, start)
     slots, scores = np.zeros(points.size, np.int64), np.empty(points.size)
     seen = np.empty(2 * (points.size + LARGEST_BATCH), np.int64)
     size = min(LARGEST_BATCH, space.largest_batch)
-    most_rows = np.minimum(space.sizes, size).sum() + space.n_numeric * field.query_bins
+    most_rows = np.minimum(space.sizes, size).sum() + len(field.intervals) * field.query_bins + 1
     size = max(1, min(size, HOT_BYTES // int(2 * most_rows * field.lane.itemsize)))
     while start < points.size:
         # A batch that is small beside the stored exemplars leaves most shortlists standing.
-        stop = min(points.size, start + min(size, max(32, start // 6)))
+        stop = min(
+            points.size,
+            start + min(size, max(32, start // 6 if field.binned else 2 * isqrt(start))),
+        )
         records = np.arange(start, stop)
         queries = points.take(records[repeats.first[start:stop] == records])
-        lists = _shortlist(field, queries, ledger.weights[:start])
+        lists = shortlister.lists_for(queries, ledger.weights[:start])
         batch = field.batch(queries, ledger.weights)
         limits = np.sort(lists.limits)
-        bounds, scale = batch.bounds(float(limits[len(limits) * 99 // 100]) if len(limits) else 1.0)
+        rounded = batch.rounded(float(limits[len(limits) * 99 // 100]) if len(limits) else 1.0)
         n_lanes = 2 * len(records)
-        hot = Hot(
-            batch.tiles(n_lanes // LANES + 1),
-            np.empty(n_lanes, np.int64),
-            slots,
-            bounds,
-            scale,
-            batch.full,
-        )
+        hot = Hot(batch.tiles(n_lanes // LANES + 1), np.empty(n_lanes, np.int64), slots, rounded)
         span = start, stop
         _settle(
             batch.pairs, batch.layout, lists, hot, ledger, repeats, span, space.ties, scores, seen

@@ -55,12 +55,29 @@ class Pairs(NamedTuple):
     spreads: Floats
     power: float
 
+    def take(self, rows: Ints) -> Pairs:
+        return self._replace(starts=self.starts[rows], query_numbers=self.query_numbers[rows])
+
 
 class CostRows(NamedTuple):
     """The rows of one column's table that a batch uses, and the row of each query."""
 
     table: Floats
     of_query: Ints
+
+
+def flattened(columns: Sequence[CostRows], n_queries: int) -> tuple[Floats, Ints, Ints, Ints]:
+    """All the tables end to end, with some room after them; each column's first row; where each
+    row starts; and each query's rows."""
+    heights, widths = np.array([table.shape for table, _ in columns], np.int64).reshape(-1, 2).T
+    first_rows, row_widths = np.concatenate([[0], np.cumsum(heights)]), np.repeat(widths, heights)
+    row_starts = (np.cumsum(row_widths) - row_widths).astype(np.uint32)
+    costs = np.concatenate([*(table.ravel() for table, _ in columns), np.zeros(MERGED_SYMBOLS)])
+    rows = np.empty((n_queries, len(columns)), np.uint32)
+    for c, (_, of_query) in enumerate(columns):
+        rows[:, c] = of_query
+    rows += first_rows[:-1].astype(np.uint32)
+    return costs, first_rows, row_starts, rows
 
 
 class Candidates(NamedTuple):
@@ -169,6 +186,11 @@ class Space:
             used, of_query = renumber(symbols, column.n_symbols)
             found.append(CostRows(column.rows(used), of_query))
         return found
+
+    def flat_costs(self, queries: Points) -> tuple[Floats, Ints]:
+        """The `costs` and `starts` of `Pairs`."""
+        costs, _, row_starts, rows = flattened(self.cost_rows(queries), queries.size)
+        return costs, row_starts.take(rows)
 
     def pairs(
         self, costs: Floats, starts: Ints, queries: Points, exemplars: Points, weights: Floats

@@ -12,6 +12,7 @@ from pebls.engine.records import Bools, Floats, Ints
 from pebls.engine.search.compiler import inner, kernel
 from pebls.engine.search.hits import index
 from pebls.engine.search.space import Points, Space
+from pebls.engine.search.vectors import aligned_zeros
 
 CHILDREN = 32
 LEAF = 16
@@ -36,15 +37,14 @@ class Nodes(NamedTuple):
     """Child i of a node holds exemplars `edges[node, i]` to `edges[node, i + 1]`, in tree order.
 
     `children` is its own node, or 0 for a leaf. `least` has shape (n_nodes, n_rows, 32), in units
-    of `unit`; `low` and `high` have shape (n_nodes, n_numeric, 32). An absent child weighs inf.
-    `incomplete` marks the numeric features that some exemplar lacks.
+    of `unit`; `ranges` has shape (n_nodes, n_numeric, 2, 32), the least number and the greatest.
+    An absent child weighs inf. `incomplete` marks the numeric features that some exemplar lacks.
     """
 
     edges: Ints
     children: Ints
     least: Ints
-    low: Floats
-    high: Floats
+    ranges: Floats
     weights: Floats
     incomplete: Bools
     unit: float
@@ -208,7 +208,7 @@ def _bound(
                     number = points.numbers[exemplar, f]
                     if not np.isnan(number):
                         low, high = min(low, number), max(high, number)
-                nodes.low[node, f, child], nodes.high[node, f, child] = low, high
+                nodes.ranges[node, f, 0, child], nodes.ranges[node, f, 1, child] = low, high
 
 
 def build(tables: Tables, points: Points, weights: Floats) -> tuple[Ints, Points, Nodes]:
@@ -226,15 +226,15 @@ def build(tables: Tables, points: Points, weights: Floats) -> tuple[Ints, Points
     rounded = (np.concatenate([np.empty(0), *(table.T.ravel() for table in square)]) / unit).astype(
         np.uint16
     )
-    ranges = np.zeros((2, n_nodes, len(tables.factors), CHILDREN))
-    least = np.zeros((n_nodes, int(tables.sizes.sum()), CHILDREN), np.uint16)
-    absent = np.full((n_nodes, CHILDREN), np.inf)
+    ranges = aligned_zeros((n_nodes, len(tables.factors), 2, CHILDREN), np.float64)
+    least = aligned_zeros((n_nodes, int(tables.sizes.sum()), CHILDREN), np.uint16)
+    absent = aligned_zeros((n_nodes, CHILDREN), np.float64)
+    absent[:] = np.inf
     nodes = Nodes(
         edges[:n_nodes],
         children[:n_nodes],
         least,
-        ranges[0],
-        ranges[1],
+        ranges,
         absent,
         np.asarray(np.isnan(points.numbers).any(axis=0)),
         float(unit),
