@@ -1,14 +1,20 @@
 """Work on an endless stream of items: in order, and with few of them in memory."""
 
+import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from threading import Event
 from typing import TypeVar
 
 from pebls.engine.spreading import Item, Result, Shared, active_cluster
-from pebls.engine.threads import thread_count, threads
+from pebls.engine.threads import Progress, thread_count, threads
 
 Ticket = TypeVar("Ticket")
+
+QUICK = 0.15
+"""Seconds. Work on an item that takes longer leaves little to gain from overlapping."""
+_QUICK_IN_A_ROW = 3
 
 
 def in_order(
@@ -50,4 +56,58 @@ def map_stream(
             lambda: count,
         )
     finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def map_overlapping(
+    work: Callable[[Item, Progress], Result],
+    items: Iterable[Item],
+    progress: Progress,
+    *,
+    ahead: bool,
+) -> Generator[Result, None, None]:
+    """Yield `work(item, progress)` in order. If items may be fetched `ahead`, work that proves
+    quick moves to the background, so that no core idles while this thread reads and writes.
+
+    An error in fetching comes after the results of all earlier items, as it would in a loop.
+    Work in the background does not call `progress`.
+    """
+    items, quick = iter(items), 0
+    for item in items:
+        start = time.perf_counter()
+        result = work(item, progress)
+        quick = quick + 1 if time.perf_counter() - start < QUICK else 0
+        yield result
+        if ahead and quick >= _QUICK_IN_A_ROW and thread_count() > 1 and not active_cluster():
+            break
+    else:
+        return
+    yield from _in_background(work, items, thread_count() // 2)
+
+
+def _in_background(
+    work: Callable[[Item, Progress], Result], items: Iterator[Item], threads_each: int
+) -> Generator[Result, None, None]:
+    pool, stopped = ThreadPoolExecutor(2), Event()
+
+    def check(stage: str, done: int, total: int) -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    def run(item: Item) -> Result:
+        with threads(threads_each):
+            return work(item, check)
+
+    def started() -> Iterator[Future[Result]]:
+        try:
+            yield from (pool.submit(run, item) for item in items)
+        except Exception as error:
+            failure: Future[Result] = Future()
+            failure.set_exception(error)
+            yield failure
+
+    try:
+        yield from in_order(lambda future: future, Future.result, started(), lambda: 1)
+    finally:
+        stopped.set()
         pool.shutdown(cancel_futures=True)

@@ -1,6 +1,6 @@
 """Predicting the classes of new records."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from pebls.engine.classifier import Verdicts
+from pebls.engine.encoding import Encoded
 from pebls.engine.instances import all_places, instance_counts, labels_at, letters_of
 from pebls.engine.records import MISSING, Floats, Records, Shape
 from pebls.engine.rules import TOLERANCE
+from pebls.engine.streaming import map_overlapping
 from pebls.engine.threads import Progress, silent
 from pebls.errors import InputError, SettingError
 from pebls.formats.columns import Coded, Columns, Part
@@ -118,18 +120,27 @@ class Predictions:
         }
 
 
-def _predict(
-    intake: Intake, records: Records, min_confidence: float, probabilities: bool, progress: Progress
-) -> Predictions:
+def _encoded(intake: Intake, records: Records) -> tuple[Records, Encoded]:
+    queries = intake.model.engine.encode(records)
+    intake.count_unseen(queries)
+    return records, queries
+
+
+def _predictor(
+    model: Model, min_confidence: float, probabilities: bool
+) -> Callable[[tuple[Records, Encoded], Progress], Predictions]:
     if not 0 <= min_confidence <= 1:
         raise SettingError(f"--min-confidence is {min_confidence:g}; use a share from 0 to 1")
-    model = intake.model
-    queries = model.engine.encode(records)
-    intake.count_unseen(queries)
-    verdicts = model.engine.classify(
-        queries, lengths=instance_counts(records), probabilities=probabilities, progress=progress
-    )
-    return Predictions(records, model.classes, verdicts, min_confidence)
+
+    def predict(batch: tuple[Records, Encoded], progress: Progress) -> Predictions:
+        records, queries = batch
+        lengths = instance_counts(records)
+        verdicts = model.engine.classify(
+            queries, lengths=lengths, probabilities=probabilities, progress=progress
+        )
+        return Predictions(records, model.classes, verdicts, min_confidence)
+
+    return predict
 
 
 def classify(
@@ -142,8 +153,8 @@ def classify(
     progress: Progress = silent,
 ) -> Predictions:
     """Classify every record. Below `min_confidence` the model abstains."""
-    intake = Intake(model, options)
-    predictions = _predict(intake, intake.whole(source), min_confidence, probabilities, progress)
+    intake, predict = Intake(model, options), _predictor(model, min_confidence, probabilities)
+    predictions = predict(_encoded(intake, intake.whole(source)), progress)
     intake.report()
     return predictions
 
@@ -164,6 +175,12 @@ def _later_file_has_labels(model: Model, source: Source, options: ReadOptions | 
     return any(head is not None and any(head.labels) for head in heads)
 
 
+def _on_disk(source: Source) -> bool:
+    """Reading ahead in a pipe could hold back finished results for as long as it stays silent."""
+    paths = ["-"] if isinstance(source, Records) else paths_of(source)
+    return all(path != "-" and Path(path).is_file() for path in paths)
+
+
 def classify_stream(
     model: Model,
     source: Source,
@@ -179,7 +196,7 @@ def classify_stream(
         raise SettingError(
             f"model {model.name!r} gives one label a record; leave out --per-position"
         )
-    intake = Intake(model, options)
+    intake, predict = Intake(model, options), _predictor(model, min_confidence, probabilities)
 
     def tables() -> Iterator[Rows]:
         actual, before = None, 0
@@ -187,12 +204,14 @@ def classify_stream(
         def report(stage: str, done: int, total: int) -> None:
             progress(f"{stage} ({before:,} records done)" if before else stage, done, total)
 
-        for records in chain.from_iterable(map(_cut, intake.batches(source))):
+        pieces = chain.from_iterable(map(_cut, intake.batches(source)))
+        batches = (_encoded(intake, records) for records in pieces)
+        for predictions in map_overlapping(predict, batches, report, ahead=_on_disk(source)):
             if actual is None:
-                actual = any(records.labels) or _later_file_has_labels(model, source, options)
-            predictions = _predict(intake, records, min_confidence, probabilities, report)
+                actual = any(predictions.actual) or _later_file_has_labels(model, source, options)
             yield predictions.rows(per_position=per_position, actual=actual)
-            before += len(records)
+            before += len(predictions.records)
+            report("Classifying", 0, 0)
         intake.report()
 
     stream = tables()
