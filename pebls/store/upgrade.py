@@ -9,6 +9,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, NullPool, create_engine
+from sqlalchemy.exc import PendingRollbackError
 
 from pebls.errors import StoreError
 from pebls.store.backup import copy_store
@@ -48,7 +49,11 @@ def bring_up_to_date(store: Store) -> None:
             logging.getLogger("pebls").info(
                 f"Upgrading {store.path}; the old store is kept as {copy}."
             )
-        command.upgrade(config, "head")
+        try:
+            command.upgrade(config, "head")
+        except PendingRollbackError as error:
+            # After Ctrl-C, Alembic tidies up on the closed connection, which hides the cause.
+            raise error.__context__ or error from None
         if connection.exec_driver_sql("PRAGMA foreign_key_check").first():
             raise StoreError(
                 f"{store.path}: some rows have lost their owner, so it was not upgraded; "
