@@ -12,8 +12,8 @@ from pebls.engine.threads import Progress, thread_count, threads
 
 Ticket = TypeVar("Ticket")
 
-QUICK = 0.15
-"""Seconds. Work on an item that takes longer leaves little to gain from overlapping."""
+QUICK = 3.0
+"""Work is quick if it takes less than so many times as long as all else that an item needs."""
 _QUICK_IN_A_ROW = 3
 
 
@@ -72,11 +72,12 @@ def map_overlapping(
     An error in fetching comes after the results of all earlier items, as it would in a loop.
     Work in the background does not call `progress`.
     """
-    items, quick = iter(items), 0
+    items, quick, end = iter(items), 0, time.perf_counter()
     for item in items:
         start = time.perf_counter()
         result = work(item, progress)
-        quick = quick + 1 if time.perf_counter() - start < QUICK else 0
+        between, end = start - end, time.perf_counter()
+        quick = quick + 1 if end - start < QUICK * between else 0
         yield result
         if ahead and quick >= _QUICK_IN_A_ROW and thread_count() > 1 and not active_cluster():
             break

@@ -42,7 +42,9 @@ def test_results_come_in_order_from_few_items_and_before_a_late_error():
     assert results == [(item, item < 3) for item in range(20)]
 
 
-@pytest.mark.parametrize(("jobs", "ahead", "quick"), [(1, True, 9), (2, False, 9), (2, True, 0)])
+@pytest.mark.parametrize(
+    ("jobs", "ahead", "quick"), [(1, True, 1e9), (2, False, 1e9), (2, True, 0)]
+)
 def test_one_job_pipes_and_slow_work_stay_in_this_thread(monkeypatch, jobs, ahead, quick):
     monkeypatch.setattr(streaming, "QUICK", quick)
     with threads(jobs):
