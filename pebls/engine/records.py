@@ -83,7 +83,7 @@ class Nominal:
     def concatenate(cls, parts: Sequence[Nominal]) -> Nominal:
         merged = cls.of([value for part in parts for value in part.values])
         recodings = np.split(merged.codes, np.cumsum([len(part.values) for part in parts[:-1]]))
-        pieces = [recoding.take(part.codes) for recoding, part in zip(recodings, parts, strict=True)]
+        pieces = [codes.take(part.codes) for codes, part in zip(recodings, parts, strict=True)]
         return cls(merged.values, np.concatenate(pieces))
 
     def __len__(self) -> int:
