@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from pebls.engine.records import MISSING, Floats, Ints, Nominal, code_type
+from pebls.engine.records import MISSING, Bools, Floats, Ints, Nominal, code_type
 from pebls.settings import Scale
+
+
+def _down_the_rows(function: np.ufunc, rows: Any, initial: Any) -> Any:
+    """numpy is slow to reduce many narrow rows, so they are first laid side by side."""
+    whole, shape = len(rows) - len(rows) % 256, rows.shape[1:]
+    folded = function.reduce(rows[:whole].reshape(whole // 256, 256, *shape), initial=initial)
+    return function.reduce(np.concatenate([folded, rows[whole:]]))
+
+
+def incomplete(numbers: Floats) -> Bools:
+    """For each column, whether a number is missing from it."""
+    return _down_the_rows(np.logical_or, np.isnan(numbers), False)
 
 
 def extremes(numbers: Floats) -> tuple[Floats, Floats]:
     """Least and greatest along the first axis, missing numbers aside; 0 where all are missing."""
-    low = np.fmin.reduce(numbers, axis=0, initial=np.nan)
-    high = np.fmax.reduce(numbers, axis=0, initial=np.nan)
+    low, high = (_down_the_rows(pick, numbers, np.nan) for pick in (np.fmin, np.fmax))
     return np.nan_to_num(low), np.nan_to_num(high)
 
 

@@ -64,7 +64,8 @@ class Chooser:
         size = self.exemplars.size
         loading = 0 if "pebls.engine.search.tree" in sys.modules else LOADING_NS
         trial = TRIAL_QUERIES * self._tree_ns(0, min(size, self._trial_size) / 4, 0)
-        return loading + trial + size * (13 * math.log2(size) + 0.4 * self._bytes_each)
+        each = 7 * math.log2(size) + 0.4 * self._bytes_each + 4 * self.space.width
+        return loading + trial + size * (each + 20 * self.space.n_numeric)
 
     def choose(
         self, n_queries: int, sample: Callable[[int], Points], k: int

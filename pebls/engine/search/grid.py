@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pebls.engine.numbers import extremes
+from pebls.engine.numbers import extremes, incomplete
 from pebls.engine.records import Floats, Ints
 from pebls.engine.search.space import Pairs, Points, Space
 from pebls.engine.search.vectors import (
@@ -69,7 +69,7 @@ class Grid:
         low = self._offsets(extremes(numbers)[0])
         self.box = low, low + spreads / 2
         self.scale = self._scale(self._offsets(numbers[:: len(numbers) // 512 + 1]))
-        self.incomplete = np.flatnonzero(np.isnan(numbers).any(axis=0))
+        self.incomplete = np.flatnonzero(incomplete(numbers))
         coordinates, own, slips = self._spots(numbers, -len(numbers) % STRIP)
         by_pair = coordinates.view(np.uint32).reshape(len(own) // STRIP, STRIP, -1)
         strips = aligned_zeros((len(by_pair), by_pair.shape[2], STRIP), np.uint32)

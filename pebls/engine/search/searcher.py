@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pebls.engine.search.choosing import Chooser
     from pebls.engine.search.sweeping import Ground
 
-LOADING_WORK = 1e9
+LOADING_WORK = 5e8
 """Look-ups that numpy gets through in about the time it takes to load numba and its loops."""
 CALLING_WORK = 2e6
 """Look-ups that numpy gets through in the time it takes to set up a compiled search."""

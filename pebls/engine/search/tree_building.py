@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pebls.engine.numbers import incomplete
 from pebls.engine.records import Bools, Floats, Ints
 from pebls.engine.search.compiler import inner, kernel
 from pebls.engine.search.hits import index
 from pebls.engine.search.space import Points, Space
-from pebls.engine.search.vectors import aligned_zeros
+from pebls.engine.search.vectors import aligned_zeros, prefetch
 
 CHILDREN = 32
 LEAF = 16
@@ -113,8 +114,11 @@ def _split(tables: Tables, points: Points, order: Ints, start: int, stop: int, s
         side = _side(tables, points, column, a, b, sample[i])
         if not np.isnan(side):
             total, known = total + side, known + 1
-    middle, cut = total / known, start
+    middle, cut, n_columns = total / known, start, len(tables.sizes)
     for i in range(start, stop):
+        ahead = order[min(i + 24, stop - 1)]
+        prefetch(points.numbers, ahead * points.numbers.shape[1] + max(column - n_columns, 0))
+        prefetch(points.symbols, ahead * n_columns + min(column, n_columns))
         exemplar = order[i]
         order[i], order[cut] = order[cut], exemplar
         cut += _side(tables, points, column, a, b, exemplar) < middle
@@ -236,7 +240,7 @@ def build(tables: Tables, points: Points, weights: Floats) -> tuple[Ints, Points
         least,
         ranges,
         absent,
-        np.asarray(np.isnan(points.numbers).any(axis=0)),
+        incomplete(points.numbers),
         float(unit),
     )
     points, scratch = points.take(order), np.zeros((2, int(tables.sizes.max(initial=1))), np.uint16)
