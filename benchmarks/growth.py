@@ -6,6 +6,9 @@ from pathlib import Path
 
 import numpy as np
 from measuring import DATA, Cost, command, print_table
+from screens import launch
+
+import pebls
 
 
 def _both(cost: Cost) -> str:
@@ -15,6 +18,11 @@ def _both(cost: Cost) -> str:
 def _chains(path: Path) -> list[str]:
     entries = path.read_text().split("!")[1:]
     return ["".join(entry.splitlines()[1:]).rstrip("@") for entry in entries]
+
+
+def _browse() -> Cost:
+    [first] = pebls.exemplars(pebls.load_model(pebls.open_store(), "chains"))[:1]
+    return launch(Path("pebls.db"), "chains", first.id)
 
 
 def _growth(folder: Path) -> Iterator[list[object]]:
@@ -31,6 +39,7 @@ def _growth(folder: Path) -> Iterator[list[object]]:
             command("train", "chains", "--exemplar-weights", "off"),
             command("classify", "chains", "queries.csv"),
             command("exemplars", "chains", "--sort", "id", "--motif", "G.G", "--limit", 40),
+            _browse(),
         ]
         yield [
             sum(map(len, sequences[::step])),
@@ -50,6 +59,7 @@ def growth(_: str = "") -> None:
         "train, weights off",
         "classify 100 proteins",
         "filter and sort",
+        "open in `pebls tui`",
         "store, MB",
     )
     print_table(columns, _growth(Path(os.environ["PEBLS_GOR4"])))

@@ -22,6 +22,7 @@ HERE = Path(__file__).absolute().parent
 SUITES = {
     "search": "search",
     "variants": "search",
+    "threads": "search",
     "weights": "search",
     "processes": "processes",
     "streaming": "processes",

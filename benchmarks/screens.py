@@ -10,6 +10,7 @@ import asyncio
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
@@ -21,6 +22,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+from measuring import Cost
 from textual.events import Key
 
 from pebls import workbench as wb
@@ -32,7 +34,7 @@ COLUMNS, LINES = 160, 48
 PATIENCE = 60
 
 
-def launch(store_path: Path, model_name: str, first_id: str) -> float:
+def launch(store_path: Path, model_name: str, first_id: str) -> Cost:
     """From starting `pebls tui` on a terminal until it has written the first exemplar's id."""
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", LINES, COLUMNS, 0, 0))
@@ -45,7 +47,9 @@ def launch(store_path: Path, model_name: str, first_id: str) -> float:
                     raise RuntimeError(f"no exemplar was shown: {seen[-500:]!r}")
                 if select.select([ours], [], [], 1)[0]:
                     seen += os.read(ours, 1 << 16)
-            return time.perf_counter() - start
+            seconds, status = time.perf_counter() - start, Path(f"/proc/{process.pid}/status")
+            peak = re.findall(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else ["nan"]
+            return Cost(seconds, float(peak[0]) / 2**10)
         finally:
             process.kill()
             os.close(ours)
@@ -109,7 +113,7 @@ def measure(store_path: Path, model_name: str) -> dict[str, float]:
     """
     model = wb.load_model(wb.open_store(store_path), model_name)
     [first] = wb.exemplars(model)[:1]
-    launches = [launch(store_path, model_name, first.id) for _ in range(3)]
+    launches = [launch(store_path, model_name, first.id).seconds for _ in range(3)]
     motif = first.features.strip(wb.PADDING)[:3]
     return {"launch": median(launches), **asyncio.run(_interactions(model, motif))}
 

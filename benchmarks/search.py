@@ -25,6 +25,8 @@ CONTESTS = (
     ("12 numbers", {"power": 2}, [partial(peers.scikit_learn, most=8000)]),
     ("64 numbers", {"power": 2}, [partial(peers.scikit_learn, most=4000)]),
     ("64 numbers", {"power": 1}, [partial(peers.scikit_learn, most=1000)]),
+    ("784 numbers", {"power": 2}, [partial(peers.scikit_learn, most=3000)]),
+    ("784 numbers", {"power": 1}, [partial(peers.scikit_learn, most=200)]),
     ("proteins", {}, [partial(peers.faiss_flat, most=600)]),
     ("human promoters", {}, [partial(peers.faiss_flat, most=6000)]),
     ("NETtalk", {}, [peers.timbl]),
@@ -105,23 +107,40 @@ def _variants(only: str) -> Iterator[list[object]]:
         queries = queries_for(model)
         queries = queries.take(range(150)) if name == "proteins" else queries
         plain = rate(model, queries)[1]
-        with pebls.threads(1):
-            alone = rate(model, queries)[1]
         costs = [
             plain / rate(trained(name, **settings), queries)[1] for settings in VARIANTS.values()
         ]
-        yield [name, *map(times, costs), times(plain / alone)]
+        yield [name, *map(times, costs)]
 
 
 def variants(only: str = "") -> None:
-    """Each variant's time over the plain search's, and what a second thread gains."""
-    print_table(("data", *VARIANTS, "2 threads over 1"), _variants(only))
+    """Each variant's time over the plain search's."""
+    print_table(("data", *VARIANTS), _variants(only))
+
+
+def _threads(only: str) -> Iterator[list[object]]:
+    names = ("proteins", "human promoters", "NETtalk", "connect-4", "adult", "4 numbers")
+    for name in (name for name in names if only in name):
+        model = trained(name)
+        few = queries_for(model)
+        few = few.take(range(30)) if name == "proteins" else few
+        row: list[object] = [name]
+        for queries in (few, pebls.Records.concatenate([few] * 10)):
+            _, both, found = rate(model, queries)
+            with pebls.threads(1):
+                alone = rate(model, queries)[1]
+            row += [len(found.verdicts.classes), times(both / alone)]
+        yield row
+
+
+def threads(only: str = "") -> None:
+    """What a second thread gains on a call, and on one ten times as large."""
+    print_table(("data", *("queries", "2 threads over 1") * 2), _threads(only))
 
 
 def _training(only: str) -> Iterator[tuple[object, ...]]:
-    for name in (
-        name for name in ("proteins", "human promoters", "NETtalk", "connect-4") if only in name
-    ):
+    names = ("proteins", "human promoters", "NETtalk", "connect-4", "4 numbers", "784 numbers")
+    for name in (name for name in names if only in name):
         model = trained(name)
         size, plain = model.exemplar_count, rate(model, queries_for(model))[1]
         weighted = replace(model.settings, exemplar_weights="used-correct")

@@ -19,7 +19,12 @@ FILES = {
         "protein/protein-secondary-structure.test",
     ),
 }
-RANDOM = {"4 numbers": (1_000_000, 4), "12 numbers": (100_000, 12), "64 numbers": (100_000, 64)}
+RANDOM = {
+    "4 numbers": (1_000_000, 4),
+    "12 numbers": (100_000, 12),
+    "64 numbers": (100_000, 64),
+    "784 numbers": (20_000, 784),
+}
 WINDOWS = {"NETtalk": 7}
 
 
@@ -44,7 +49,8 @@ def trained(name: str, **settings: object) -> pebls.Model:
 
 def queries_for(model: pebls.Model) -> pebls.Records:
     if model.name in RANDOM:
-        shape = 20_000, RANDOM[model.name][1]
+        width = RANDOM[model.name][1]
+        shape = min(20_000, 4_000_000 // width), width
         return pebls.records(model, np.random.default_rng(1).normal(size=shape))
     from pebls.workbench.sources import Intake
 

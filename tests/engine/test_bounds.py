@@ -66,7 +66,7 @@ def test_a_guess_that_proves_too_low_loses_no_neighbour(search_path, power):
         expected = answers(points, settings)
 
     def rash(n_exemplars, k):
-        route = routes.in_turn(n_exemplars, k)
+        route = routes.certain(n_exemplars, k)
         route.ranks[:3] = 1, 7, 12
         return route
 

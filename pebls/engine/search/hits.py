@@ -92,6 +92,8 @@ def _insert(hits: Hits, query: int, exemplar: int, value: float) -> None:
         arrives = (below > value) | (below == value) & (theirs > exemplar)
         store(hits.scores, at, where(arrives, below, scores))
         store(hits.exemplars, at, where(arrives, theirs, exemplars))
+        if held > 16 * _STRIDE and hits.scores[query, at - 1 - row] < value:
+            break  # in a short row, the branch would cost more than it saves
 
 
 @inner

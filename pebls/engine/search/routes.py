@@ -17,8 +17,12 @@ class Route(NamedTuple):
     ranks: Ints
 
 
-def in_turn(n_exemplars: int, k: int) -> Route:
-    tiles = np.arange(-(-n_exemplars // LANES))
+def certain(n_exemplars: int, k: int) -> Route:
+    """Steps of the golden ratio spread every stretch of the route evenly over the tiles.
+
+    Sorted exemplars, taken in turn, could each be nearer than the last.
+    """
+    tiles = np.argsort(np.arange(-(-n_exemplars // LANES)) * 0.6180339887 % 1)
     return Route(tiles, np.full(len(tiles), k))
 
 
@@ -27,8 +31,7 @@ def guessing(n_exemplars: int, k: int) -> Route:
 
     A limit that allows for no more saves most of the near misses, but may prove too low.
     """
-    tiles = in_turn(n_exemplars, k).tiles
-    shares = (tiles + 1) / len(tiles)
+    tiles = certain(n_exemplars, k).tiles
+    shares = np.arange(1, len(tiles) + 1) / len(tiles)
     ranks = k * shares + 3 * np.sqrt(k * shares * (1 - shares)) + 2
-    # Steps of the golden ratio spread every stretch of the route evenly over the tiles.
-    return Route(np.argsort(tiles * 0.6180339887 % 1), np.minimum(ranks.astype(np.int64), k))
+    return Route(tiles, np.minimum(ranks.astype(np.int64), k))

@@ -27,6 +27,8 @@ CALLING_WORK = 2e6
 """Look-ups that numpy gets through in the time it takes to set up a compiled search."""
 NUMPY_NS = 0.4
 """The time of one look-up in numpy."""
+ORDERING_NS, SORTING_NS = 0.15, 150
+"""The loops keep k hits in order in k * k steps, so numpy's sort wins once k is thousands."""
 CHUNK_NS = 5e8
 """The work between two reports of progress."""
 
@@ -35,11 +37,16 @@ _work_in_numpy = 0.0
 _planning = Lock()
 
 
+def _look_ups(space: Space) -> int:
+    """For one pair in numpy, which takes several passes over a number."""
+    return len(space.columns) + 6 * space.n_numeric
+
+
 def worth_compiling(space: Space, n_queries: int, n_exemplars: int) -> bool:
     """Whether a job should use the compiled loops. Many small jobs add up to a large one."""
     global _work_in_numpy
-    # numpy takes several passes over a number, and lays out its rows even for a single query.
-    work = (n_queries + 4.0) * n_exemplars * (len(space.columns) + 6 * space.n_numeric)
+    # numpy lays out its rows even for a single query.
+    work = (n_queries + 4.0) * n_exemplars * _look_ups(space)
     if work < CALLING_WORK:
         return False
     _work_in_numpy += work
@@ -80,13 +87,14 @@ class Searcher:
         space, size = self.space, self.exemplars.size
         k, most = min(k, size), space.largest_batch
         search: Callable[[Points], Iterator[Candidates]]
-        if not worth_compiling(space, len(instances), size):
+        numpy_ns = NUMPY_NS * size * _look_ups(space)
+        if ORDERING_NS * k * k > numpy_ns + SORTING_NS * k or not worth_compiling(
+            space, len(instances), size
+        ):
             search = partial(
                 all_pairs.nearest, space, exemplars=self.exemplars, weights=self.weights, k=k
             )
-            return Plan(
-                lambda queries: map(_finite, search(queries)), NUMPY_NS * size * space.width, most
-            )
+            return Plan(lambda queries: map(_finite, search(queries)), numpy_ns, most)
         tree, each_ns = self._chooser.choose(
             len(instances), lambda n: space.points(instances[:: len(instances) // n + 1]), k
         )

@@ -98,7 +98,8 @@ def _nearest(
     for at in range(lists.starts[query], lists.ends[query]):
         exemplar = lists.exemplars[at]
         n_seen, limit = _consider(pairs, query, exemplar, ties, scores, seen, n_seen, limit)
-    for first in range(0, n_hot, LANES):
+    # Newest first: in sorted data, those are the nearest.
+    for first in range((n_hot - 1) // LANES * LANES, -1, -LANES):
         base, ceiling = first * len(layout.row_starts), ceiling_of(limit, hot.rounded)
         masks = lanes_within(hot.tiles, base, layout.offsets, query, ceiling, hot.rounded.grouped)
         for word in range(LANES // WORD):

@@ -40,18 +40,13 @@ class Shortlister:
         stored, coming = len(weights), 0
         if self._chooser is None or self._chooser.exemplars.size < stored:
             points = self.ground.exemplars.take(slice(2 * stored))
-            # Counting only ever moves a weight towards 1 or above.
-            lightest = np.full(points.size, min(1.0, weights.min()))
+            self._chooser = Chooser(self.space, points, np.ones(points.size))
             # The tree is soon replaced, so it has to repay its building several times over.
-            self._chooser, coming = (
-                Chooser(self.space, points, lightest),
-                (points.size - stored) // 3,
-            )
-        tree, each_ns = self._chooser.choose(
-            coming, lambda n: queries.take(np.arange(0, queries.size, queries.size // n + 1)), 2 * k
-        )
+            coming = (points.size - stored) // 3
+        tree, each_ns = self._chooser.choose(coming, partial(_sample, queries), 2 * k)
         if tree:
-            return partial(tree.reweighted(weights).nearest, k=k), each_ns
+            tree.reweigh(weights)
+            return partial(tree.nearest, k=k), each_ns
         return partial(sweeping.nearest, self.ground, weights=weights, k=k), each_ns
 
     def lists_for(self, queries: Points, weights: Floats) -> Shortlists:
@@ -62,13 +57,12 @@ class Shortlister:
         if not queries.size:
             return Shortlists(listed[0], starts, ends, limits)
         nearest, each_ns = self._search(queries, weights, k)
+
+        def search(chunk: slice) -> list[Candidates]:
+            return _until_crowded(nearest(queries.take(chunk)))
+
         total = 0
-        for chunk, pieces in map_chunks(
-            lambda chunk: _until_crowded(nearest(queries.take(chunk))),
-            queries.size,
-            each_ns,
-            queries.size,
-        ):
+        for chunk, pieces in map_chunks(search, queries.size, each_ns, queries.size):
             for piece in pieces:
                 rows, counts = chunk.start + piece.rows, np.bincount(piece.queries)
                 first = np.cumsum(counts) - counts
@@ -77,6 +71,10 @@ class Shortlister:
                 listed.append(piece.exemplars)
                 total += len(piece.exemplars)
         return Shortlists(np.concatenate(listed), starts, ends, limits)
+
+
+def _sample(queries: Points, count: int) -> Points:
+    return queries.take(np.arange(0, queries.size, queries.size // count + 1))
 
 
 def _until_crowded(found: Iterator[Candidates]) -> list[Candidates]:

@@ -30,12 +30,12 @@ def nearest(ground: Ground, queries: Points, weights: Floats, k: int) -> Iterato
     def search(rows: Ints, hits: Hits) -> None:
         batch = whole if len(rows) == queries.size else whole.take(rows)
         guess = k >= GUESS_FROM_K and np.isinf(hits.limits).all()
-        sweep(batch, hits, (routes.guessing if guess else routes.in_turn)(size, k))
+        sweep(batch, hits, (routes.guessing if guess else routes.certain)(size, k))
         needed = reach(hits.scores[:, k], hits.ties)
         if len(too_low := np.flatnonzero(needed > hits.limits)):
             again = no_hits(len(too_low), k, hits.tied_scores.shape[1], hits.ties)
             again.limits[:] = needed[too_low]
-            sweep(batch.take(too_low), again, routes.in_turn(size, k))
+            sweep(batch.take(too_low), again, routes.certain(size, k))
             for ours, theirs in zip(hits, again, strict=True):
                 if isinstance(ours, np.ndarray):
                     ours[too_low] = theirs

@@ -6,7 +6,6 @@ It wins where a few features decide, as it then looks at a few dozen exemplars a
 from __future__ import annotations
 
 from collections.abc import Iterator
-from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from pebls.engine.records import Floats, Ints
 from pebls.engine.search.compiler import inner, kernel
 from pebls.engine.search.hits import Hits, collect, index, no_hits, offer, score
 from pebls.engine.search.space import Candidates, Pairs, Points, Space
-from pebls.engine.search.tree_building import CHILDREN, Nodes, build, tables_of
+from pebls.engine.search.tree_building import CHILDREN, Nodes, build, tables_of, weigh
 from pebls.engine.search.vectors import (
     aligned_zeros,
     converted,
@@ -177,8 +176,8 @@ def _descend(
 class Tree:
     def __init__(self, space: Space, exemplars: Points, weights: Floats) -> None:
         self.space, self.tables = space, tables_of(space)
-        self.order, self.exemplars, self.nodes = build(self.tables, exemplars, weights)
-        self.weights = weights[self.order]
+        self.order, self.exemplars, self.nodes = build(self.tables, exemplars)
+        self.reweigh(weights)
         # Nodes are numbered a level at a time, so the last one is among the deepest.
         children, parents = self.nodes.children, np.zeros(len(self.nodes.children), np.int64)
         parents[children[children > 0]] = np.nonzero(children)[0]
@@ -187,12 +186,10 @@ class Tree:
         while node:
             self.depth, node = self.depth + 1, parents[node]
 
-    def reweighted(self, weights: Floats) -> Tree:
-        """The tree over only the first `len(weights)` exemplars, none lighter than it was."""
-        other = copy(self)
-        # The others score NaN, which is within no limit.
-        other.weights = np.append(weights, np.nan).take(self.order, mode="clip")
-        return other
+    def reweigh(self, weights: Floats) -> None:
+        """Exemplars past the end of `weights` drop out: they score NaN, which no limit admits."""
+        self.weights = np.append(weights, np.nan).take(self.order, mode="clip")
+        weigh(self.nodes, self.weights)
 
     def _search(self, queries: Points, hits: Hits) -> tuple[int, int]:
         tables, symbols = self.tables, queries.symbols.astype(np.uint32)

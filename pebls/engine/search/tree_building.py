@@ -193,7 +193,6 @@ def _bound(
     tables: Tables,
     rounded: Ints,
     points: Points,
-    weights: Floats,
     nodes: Nodes,
     seen: Ints,
     least: Ints,
@@ -204,8 +203,6 @@ def _bound(
             if start == stop:
                 break
             _bound_symbols(tables, rounded, points.symbols, nodes, node, child, seen, least)
-            for exemplar in range(start, stop):
-                nodes.weights[node, child] = min(nodes.weights[node, child], weights[exemplar])
             for f in range(len(tables.factors)):
                 low, high = np.inf, -np.inf
                 for exemplar in range(start, stop):
@@ -215,8 +212,23 @@ def _bound(
                 nodes.ranges[node, f, 0, child], nodes.ranges[node, f, 1, child] = low, high
 
 
-def build(tables: Tables, points: Points, weights: Floats) -> tuple[Ints, Points, Nodes]:
-    """The tree's order of the exemplars, the exemplars in that order, and the nodes."""
+@kernel
+def weigh(nodes: Nodes, weights: Floats) -> None:
+    """Fill in the least weight below each child, from the leaves up. NaN counts for nothing."""
+    for node in range(len(nodes.edges) - 1, -1, -1):
+        for child in range(CHILDREN):
+            below, least = nodes.children[node, child], np.inf
+            if below:
+                for lane in range(CHILDREN):
+                    least = min(least, nodes.weights[below, lane])
+            else:
+                for exemplar in range(nodes.edges[node, child], nodes.edges[node, child + 1]):
+                    least = weights[exemplar] if weights[exemplar] < least else least
+            nodes.weights[node, child] = least
+
+
+def build(tables: Tables, points: Points) -> tuple[Ints, Points, Nodes]:
+    """The tree's order of the exemplars, the exemplars in that order, and the unweighed nodes."""
     order, most_nodes = np.arange(points.size), points.size // (FULL_NODE // 4) + CHILDREN
     edges = np.zeros((most_nodes, CHILDREN + 1), np.int32)
     children = np.zeros((most_nodes, CHILDREN), np.int32)
@@ -232,17 +244,15 @@ def build(tables: Tables, points: Points, weights: Floats) -> tuple[Ints, Points
     )
     ranges = aligned_zeros((n_nodes, len(tables.factors), 2, CHILDREN), np.float64)
     least = aligned_zeros((n_nodes, int(tables.sizes.sum()), CHILDREN), np.uint16)
-    absent = aligned_zeros((n_nodes, CHILDREN), np.float64)
-    absent[:] = np.inf
     nodes = Nodes(
         edges[:n_nodes],
         children[:n_nodes],
         least,
         ranges,
-        absent,
+        aligned_zeros((n_nodes, CHILDREN), np.float64),
         incomplete(points.numbers),
         float(unit),
     )
     points, scratch = points.take(order), np.zeros((2, int(tables.sizes.max(initial=1))), np.uint16)
-    _bound(tables, rounded, points, weights[order], nodes, scratch[0], scratch[1])
+    _bound(tables, rounded, points, nodes, scratch[0], scratch[1])
     return order, points, nodes
