@@ -10,7 +10,7 @@ import numpy as np
 from pebls.engine.instances import renumber
 from pebls.engine.records import Floats, Ints
 from pebls.engine.search.routes import LANES
-from pebls.engine.search.space import MERGED_SYMBOLS, CostRows, Pairs, Points, Space, flattened
+from pebls.engine.search.space import MERGED_SYMBOLS, CostRows, Pairs, Points, Space
 from pebls.engine.search.vectors import aligned_zeros
 
 WORD = MERGED_SYMBOLS
@@ -102,11 +102,9 @@ class Field:
         return CostRows(self.space.numeric.of_gaps(slot, np.maximum(gaps, 0)), ours.codes)
 
     def batch(self, queries: Points, weights: Floats) -> Batch:
-        columns = self.space.cost_rows(queries)
-        if self.binned:
-            columns += [self._numeric_rows(*each) for each in enumerate(queries.numbers.T.copy())]
-        costs, first_rows, row_starts, rows = flattened(columns, queries.size)
-        widths = np.array([table.shape[1] for table, _ in columns], np.int64)
+        numbers = queries.numbers.T.copy() if self.binned else ()
+        binned = [self._numeric_rows(*each) for each in enumerate(numbers)]
+        costs, widths, first_rows, row_starts, rows = self.space.flat_rows(queries, binned)
         starts = row_starts.take(rows[:, : len(self.space.columns)])
         layout = Layout(self.symbols, widths, first_rows, row_starts, rows * np.uint32(LANES))
         if self._grain is None and queries.size >= 16:

@@ -13,7 +13,7 @@ import numpy as np
 
 from pebls.engine.records import Floats
 from pebls.engine.search import grid
-from pebls.engine.search.space import MergedColumn, Points, Space
+from pebls.engine.search.space import Points, Space
 from pebls.engine.threads import thread_count
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Chooser:
         self._tried: dict[int, float] = {}
         # A node serves about a hundred exemplars.
         self._bytes_each = (64 * int(space.sizes.sum()) + 512 * space.n_numeric) / 100
-        tabled = all(isinstance(column, MergedColumn) for column in space.columns)
+        tabled = space.n_merged == len(space.columns)
         self.tree_fits = tabled and self._bytes_each * exemplars.size < TREE_BYTES
 
     def _grown(self, step: int) -> Tree:

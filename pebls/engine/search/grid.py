@@ -116,5 +116,7 @@ class Grid:
         return Spots(coordinates.view(np.uint16) ^ flip, own, slips)
 
     def batch(self, queries: Points, weights: Floats) -> Batch:
-        pairs = self.space.pairs(*self.space.flat_costs(queries), queries, self.exemplars, weights)
+        rows = self.space.flat_rows(queries)
+        starts = rows.starts.take(rows.of_query)
+        pairs = self.space.pairs(rows.costs, starts, queries, self.exemplars, weights)
         return Batch(pairs, self._spots(queries.numbers, SPARE), self.spots, self.scale / 2)

@@ -66,18 +66,18 @@ class CostRows(NamedTuple):
     of_query: Ints
 
 
-def flattened(columns: Sequence[CostRows], n_queries: int) -> tuple[Floats, Ints, Ints, Ints]:
-    """All the tables end to end, with some room after them; each column's first row; where each
-    row starts; and each query's rows."""
-    heights, widths = np.array([table.shape for table, _ in columns], np.int64).reshape(-1, 2).T
-    first_rows, row_widths = np.concatenate([[0], np.cumsum(heights)]), np.repeat(widths, heights)
-    row_starts = (np.cumsum(row_widths) - row_widths).astype(np.uint32)
-    costs = np.concatenate([*(table.ravel() for table, _ in columns), np.zeros(MERGED_SYMBOLS)])
-    rows = np.empty((n_queries, len(columns)), np.uint32)
-    for c, (_, of_query) in enumerate(columns):
-        rows[:, c] = of_query
-    rows += first_rows[:-1].astype(np.uint32)
-    return costs, first_rows, row_starts, rows
+class FlatRows(NamedTuple):
+    """The rows of every column's table that a batch uses, end to end, with some room after them.
+
+    Column c has rows `first_rows[c]` to `first_rows[c + 1]`, each `widths[c]` long. Row r begins at
+    `costs[starts[r]]`. `of_query` has shape (n_queries, n_columns).
+    """
+
+    costs: Floats
+    widths: Ints
+    first_rows: Ints
+    starts: Ints
+    of_query: Ints
 
 
 class Candidates(NamedTuple):
@@ -156,6 +156,7 @@ def _columns_of(features: Sequence[NominalCost]) -> list[MergedColumn | WideColu
 class Space:
     def __init__(self, nominal: Sequence[NominalCost], numeric: NumericCosts) -> None:
         self.columns = _columns_of(nominal)
+        self.n_merged = sum(isinstance(column, MergedColumn) for column in self.columns)
         self.numeric = numeric
         self.ties = ties_at(numeric.power)
         self.n_numeric = len(numeric.factors)
@@ -180,17 +181,41 @@ class Space:
                 symbols[start : start + 16_384, c] = column.symbols(block)
         return Points(symbols, np.ascontiguousarray(instances.numbers))
 
-    def cost_rows(self, queries: Points) -> list[CostRows]:
+    def cost_rows(self, queries: Points, start: int = 0) -> list[CostRows]:
         found = []
-        for column, symbols in zip(self.columns, queries.symbols.T, strict=True):
+        for column, symbols in zip(self.columns[start:], queries.symbols.T[start:], strict=True):
             used, of_query = renumber(symbols, column.n_symbols)
             found.append(CostRows(column.rows(used), of_query))
         return found
 
-    def flat_costs(self, queries: Points) -> tuple[Floats, Ints]:
-        """The `costs` and `starts` of `Pairs`."""
-        costs, _, row_starts, rows = flattened(self.cost_rows(queries), queries.size)
-        return costs, row_starts.take(rows)
+    @cached_property
+    def tables(self) -> Floats:
+        """The whole tables of the merged columns, end to end."""
+        merged = (column for column in self.columns if isinstance(column, MergedColumn))
+        return np.concatenate([np.empty(0), *(column.table.ravel() for column in merged)])
+
+    def flat_rows(self, queries: Points, more: Sequence[CostRows] = ()) -> FlatRows:
+        """The merged columns go all at once, as there may be thousands. `more` come last."""
+        sizes = self.sizes[: self.n_merged]
+        first = np.cumsum(sizes) - sizes
+        symbols = queries.symbols[:, : self.n_merged] + first.astype(np.uint32)
+        used, renumbered = renumber(symbols.ravel(), int(sizes.sum()))
+        column = np.searchsorted(first, used, side="right") - 1
+        others = [*self.cost_rows(queries, self.n_merged), *more]
+        shapes = np.array([table.shape for table, _ in others], np.int64).reshape(-1, 2)
+        heights = np.append(np.bincount(column, minlength=len(sizes)), shapes[:, 0])
+        widths, first_rows = np.append(sizes, shapes[:, 1]), np.append(0, np.cumsum(heights))
+        lengths = np.repeat(widths, heights)
+        starts, own = np.cumsum(lengths) - lengths, lengths[: len(used)]
+        in_tables = (np.cumsum(sizes**2) - sizes**2)[column] + (used - first[column]) * own
+        cells = np.repeat(in_tables - starts[: len(used)], own) + np.arange(own.sum())
+        parts = self.tables.take(cells), *(table.ravel() for table, _ in others)
+        of_query = np.empty((queries.size, len(widths)), np.uint32)
+        of_query[:, : len(sizes)] = renumbered.reshape(symbols.shape)
+        for c, (_, rows) in enumerate(others, len(sizes)):
+            of_query[:, c] = rows + first_rows[c]
+        costs = np.concatenate([*parts, np.zeros(MERGED_SYMBOLS)])
+        return FlatRows(costs, widths, first_rows, starts.astype(np.uint32), of_query)
 
     def pairs(
         self, costs: Floats, starts: Ints, queries: Points, exemplars: Points, weights: Floats

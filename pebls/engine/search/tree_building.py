@@ -52,11 +52,10 @@ class Nodes(NamedTuple):
 
 
 def tables_of(space: Space) -> Tables:
-    whole = [column.rows(np.arange(column.n_symbols)).ravel() for column in space.columns]
     sizes, numeric = space.sizes, space.numeric
     starts, first_rows = np.cumsum(sizes**2) - sizes**2, np.cumsum(sizes) - sizes
     return Tables(
-        np.concatenate([np.empty(0), *whole]),
+        space.tables,
         starts,
         sizes,
         first_rows,
