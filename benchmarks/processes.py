@@ -167,7 +167,9 @@ def _streams(only: str) -> Iterator[Row]:
         header, costs = int(name != "adult"), []
         for count in (copies // 2, copies * 2):
             Path("many.csv").write_text("".join(lines[:header] + lines[header:] * count))
-            costs.append(command("classify", name, "many.csv", "-o", "many.tsv", "--replace"))
+            costs.append(
+                command("classify", name, "many.csv", "-o", "many.tsv", "--replace", runs=3)
+            )
         expected = pebls.classify(model, queries)
         written = [line.split("\t")[1] for line in Path("many.tsv").read_text().splitlines()[1:]]
         require(written == expected.predicted * count, f"{name}: the command and the API disagree")

@@ -96,6 +96,10 @@ def run(words: Sequence[str]) -> int:
         return _fail(f"{message} See `{context.command_path if context else 'pebls'} --help`.", 2)
     except KeyboardInterrupt:
         return 130
+    except SystemExit as leaving:
+        if not isinstance(leaving.__context__, BrokenPipeError):
+            raise
+        return 0  # Typer takes a reader that has seen enough, such as `head`, for a failure
     except MemoryError:
         return _fail("out of memory; nothing was changed", 1)
     except OSError as error:

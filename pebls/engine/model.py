@@ -133,6 +133,8 @@ class Model:
 
     def encode(self, records: Records, places: Places | None = None) -> Encoded:
         """The instances of `records` (all, or those at `places`) in this model's codes."""
+        if places is None and records.sequences is None:
+            return self.metric.encoder.encode(records.columns)
         places = all_places(records) if places is None else places
         return self.metric.encoder.encode(columns_at(records, places, self.settings))
 

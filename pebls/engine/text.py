@@ -2,9 +2,12 @@
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+import orjson
+from numpy.typing import NDArray
 
 from pebls.engine.instances import Places, columns_at
 from pebls.engine.records import MISSING, PADDING, Column, Nominal, Records, Shape
@@ -14,6 +17,19 @@ from pebls.settings import Settings
 def number_text(number: float) -> str:
     """The shortest text that reads back as the same number."""
     return MISSING if number != number else repr(number).removesuffix(".0")
+
+
+def numerals(numbers: NDArray[Any], spell: Callable[[float], str] = repr) -> list[str]:
+    """The `repr` of each of one or more numbers. `spell` writes the tiny, huge and not finite."""
+    numbers = np.ascontiguousarray(numbers)
+    texts = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode().split(",")
+    if numbers.dtype.kind == "f":
+        # orjson has Python's digits, but its own way with exponents.
+        sizes = np.abs(numbers)
+        odd = np.flatnonzero(~((sizes >= 1e-4) & (sizes < 1e16) | (sizes == 0)))
+        for row, text in zip(odd.tolist(), map(spell, numbers[odd].tolist()), strict=True):
+            texts[row] = text
+    return texts
 
 
 def cells_at(records: Records, places: Places, settings: Settings) -> list[tuple[str, ...]]:
@@ -28,7 +44,7 @@ def cells_at(records: Records, places: Places, settings: Settings) -> list[tuple
 
 def _json_cells(column: Column) -> Sequence[str]:
     if not isinstance(column, Nominal):
-        return json.dumps(column.tolist()).replace("NaN", "null")[1:-1].split(", ")
+        return numerals(column, lambda number: "null" if number != number else repr(number))
     if len(column.values) > len(column):
         column = Nominal.of([column.values[code] for code in column.codes.tolist()])
     return Nominal(

@@ -106,8 +106,8 @@ def vote(candidates: Neighbours, class_counts: Ints, settings: Settings) -> Ball
     whose, labels = voting.queries.take(leaders), voting.labels.take(leaders)
     winners, settled_by = np.empty(len(first), np.int64), np.zeros(len(first), np.int8)
     winners[whose] = labels
-    if len(tied := np.unique(whose[labels != winners.take(whose)])):
-        settled_by[tied] = 1
+    settled_by[whose[labels != winners.take(whose)]] = 1
+    if len(tied := np.flatnonzero(settled_by)):
         # Beside a neighbour at 0, the others have no inverse vote and so are not voters.
         at = leaders[settled_by.take(whose) > 0]
         rivals = voting[at[(sizes[at] > 0) | (settings.vote == "linear")]]

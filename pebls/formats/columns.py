@@ -1,15 +1,16 @@
-"""Rows of results, held column by column, and the spelling of whole columns of numbers."""
+"""Rows of results, held column by column."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
+
+from pebls.engine.text import numerals
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,19 +55,6 @@ class Columns(Sequence[Sequence[Any]]):
             else:
                 columns.append(part if isinstance(part, list) else part.tolist())
         return list(zip(*columns, strict=True))
-
-
-def numerals(numbers: NDArray[Any], spell: Callable[[float], str] = repr) -> list[str]:
-    """The `repr` of each of one or more numbers. `spell` writes the tiny, huge and not finite."""
-    numbers = np.ascontiguousarray(numbers)
-    texts = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode().split(",")
-    if numbers.dtype.kind == "f":
-        # orjson has Python's digits, but its own way with exponents.
-        sizes = np.abs(numbers)
-        odd = np.flatnonzero(~((sizes >= 1e-4) & (sizes < 1e16) | (sizes == 0)))
-        for row, text in zip(odd.tolist(), map(spell, numbers[odd].tolist()), strict=True):
-            texts[row] = text
-    return texts
 
 
 def row_numbers(before: int, count: int) -> list[str]:

@@ -15,9 +15,8 @@ from urllib.parse import quote
 import numpy as np
 
 from pebls.engine.records import MISSING, Column, Nominal, Records, Shape
-from pebls.engine.text import number_text
+from pebls.engine.text import number_text, numerals
 from pebls.errors import OutputError, PeblsError, SettingError
-from pebls.formats.columns import numerals
 from pebls.formats.reading import read_dataset
 from pebls.formats.results import format_by_ending, is_formula, quote_cell
 from pebls.formats.sequences import alphabet_of

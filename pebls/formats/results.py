@@ -16,8 +16,9 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
+from pebls.engine.text import numerals
 from pebls.errors import ConflictError, OutputError, SettingError
-from pebls.formats.columns import Coded, Columns, Part, numerals
+from pebls.formats.columns import Coded, Columns, Part
 from pebls.formats.repeats import distinct_rows
 
 FORMATS = ("table", "tsv", "csv", "json", "jsonl")

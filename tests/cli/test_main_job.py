@@ -209,5 +209,5 @@ def test_every_help_page_has_an_example(cli):
 def test_a_closed_pipe_ends_quietly(cli):
     cli("import --example splice")
     shell = f"{sys.executable} -m pebls sql 'SELECT * FROM records' | head -1"
-    done = subprocess.run(shell, shell=True, capture_output=True, text=True)
-    assert (done.stdout.split()[0], done.stderr) == ("dataset", "")
+    done = subprocess.run(["bash", "-o", "pipefail", "-c", shell], capture_output=True, text=True)
+    assert (done.stdout.split()[0], done.stderr, done.returncode) == ("dataset", "", 0)

@@ -11,9 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pebls.engine.text import numerals
 from pebls.errors import ConflictError, OutputError, SettingError
 from pebls.formats import results
-from pebls.formats.columns import Coded, Columns, numerals
+from pebls.formats.columns import Coded, Columns
 from pebls.formats.results import format_of, output_file, write_rows
 
 TEXT = st.text(st.sampled_from('ab1 \t\n\r",;%=+-@\\é{'), max_size=5)
