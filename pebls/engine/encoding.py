@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from pebls.engine.numbers import Bins, to_unit_length
-from pebls.engine.records import Column, Feature, Floats, Ints, Nominal, code_type
+from pebls.engine.records import Column, Feature, Floats, Ints, Nominal, code_type, recoded
 from pebls.errors import SettingError
 from pebls.settings import Settings
 
@@ -36,8 +36,8 @@ class Vocabulary:
 
     def encode(self, column: Nominal) -> Ints:
         unseen, index = len(self), self.index
-        recoding = np.array([index.get(v, unseen) for v in column.values], code_type(unseen))
-        return recoding.take(column.codes)
+        recoding = [index.get(value, unseen) for value in column.values]
+        return recoded(column.codes, np.array(recoding, code_type(unseen)))
 
 
 def _shared_vocabulary(positions: Sequence[Nominal]) -> Vocabulary:

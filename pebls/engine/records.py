@@ -63,6 +63,14 @@ def code_type(n_values: int) -> np.dtype[Any]:
     return np.min_scalar_type(n_values)
 
 
+def recoded(codes: Ints, recoding: Ints) -> Ints:
+    """`recoding[codes]`, which bytes can do without numpy first widening every code."""
+    if codes.dtype == recoding.dtype == np.uint8:
+        table = recoding[:256].tobytes().ljust(256)
+        return np.frombuffer(bytearray(codes.data).translate(table), np.uint8)
+    return recoding.take(codes)
+
+
 @dataclass(frozen=True, eq=False)
 class Nominal:
     """A column of text: row i holds `values[codes[i]]`. Values are distinct, in any order."""

@@ -46,7 +46,7 @@ class Speller:
     def respell(self, records: Records) -> Records:
         schema, classes = records.schema, self.model.classes
         if schema.shape is not Shape.PER_POSITION:
-            given = [label for label in dict.fromkeys(records.labels) if label is not None]
+            given = sorted(label for label in set(records.labels) if label is not None)
             if (spelt := self._respelled(schema.label_name, given, classes, [classes])) != given:
                 renamed: dict[str | None, str] = dict(zip(given, spelt, strict=True))
                 records = replace(records, labels=[renamed.get(label) for label in records.labels])
