@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from pebls.engine.encoding import Encoded
 from pebls.engine.records import Floats, Ints
+from pebls.engine.search.all_pairs import in_order
 from pebls.engine.search.copies import first_copies
 from pebls.engine.search.searcher import Searcher
 from pebls.engine.search.space import Candidates, Points, Space
@@ -114,6 +117,22 @@ class Classifier:
         self.search(queries, settings.k, receive, progress)
         return verdicts
 
+    @cached_property
+    def _members(self) -> tuple[Ints, Ints]:
+        """The exemplars by kind, and where each kind starts among them."""
+        return np.argsort(self.kind_of, kind="stable"), np.cumsum(self.copies) - self.copies
+
+    def _voting_exemplars(self, found: Candidates, settings: Settings, most: int) -> Candidates:
+        """Each kind that votes, as its first `most` exemplars."""
+        (members, starts), voting = self._members, voters(self.neighbours(found), settings)
+        kinds = found.exemplars[voting]
+        copies = np.minimum(self.copies[kinds], most)
+        steps = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
+        owners, scores = (np.repeat(each[voting], copies) for each in (found.queries, found.scores))
+        return in_order(
+            found.rows, owners, members[np.repeat(starts[kinds], copies) + steps], scores
+        )
+
     def nearest_exemplars(
         self, queries: Encoded, settings: Settings, most: int | None = None
     ) -> list[tuple[Ints, Floats]]:
@@ -121,28 +140,32 @@ class Classifier:
 
         Ties are in order of storing. `most` cuts the list short.
         """
-        members = np.argsort(self.kind_of, kind="stable")
-        ends = np.cumsum(self.copies)
         answers: dict[int, tuple[Ints, Floats]] = {}
 
         def receive(found: Candidates) -> None:
-            voting = voters(self.neighbours(found), settings)
-            kinds = found.exemplars[voting]
-            copies = np.minimum(self.copies[kinds], most or len(members))
-            steps = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
-            exemplars = members[np.repeat(ends[kinds] - self.copies[kinds], copies) + steps]
-            scores = np.repeat(found.scores[voting], copies)
-            owners = np.repeat(found.queries[voting], copies)
-            order = np.lexsort((exemplars, scores, owners))
-            for row, part in zip(
-                found.rows.tolist(),
-                np.split(order, np.cumsum(np.bincount(owners))[:-1]),
-                strict=True,
-            ):
-                answers[row] = exemplars[part[:most]], scores[part[:most]]
+            rows, owners, exemplars, scores = self._voting_exemplars(
+                found, settings, most or len(self.kind_of)
+            )
+            edges = np.searchsorted(owners, np.arange(len(rows) + 1)).tolist()
+            for row, (start, end) in zip(rows.tolist(), pairwise(edges), strict=True):
+                answers[row] = exemplars[start:end][:most], scores[start:end][:most]
 
         self.search(queries, settings.k, receive)
         return [answers[row] for row in range(len(queries))]
+
+    def nearest_k(self, queries: Encoded, settings: Settings) -> tuple[Ints, Floats]:
+        """The first k of `nearest_exemplars`, as two arrays (n_queries, k). There must be k."""
+        shape = len(queries), settings.k
+        exemplars, scores = np.empty(shape, np.int64), np.empty(shape)
+
+        def receive(found: Candidates) -> None:
+            near = self._voting_exemplars(found, settings, settings.k)
+            first = np.searchsorted(near.queries, np.arange(len(near.rows)))
+            cells = first[:, None] + np.arange(settings.k)
+            exemplars[near.rows], scores[near.rows] = near.exemplars[cells], near.scores[cells]
+
+        self.search(queries, settings.k, receive)
+        return exemplars, scores
 
 
 def _search_all(classifier: Classifier, task: tuple[Encoded, int]) -> list[Candidates]:

@@ -165,11 +165,8 @@ class PeblsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise SettingError(f"n_neighbors is {k}; use 1 to {len(model.kept) - own:,}")
         queries = model.encode(model.records) if own else self._queries(X)
         with self._threads():
-            found = model.classifier.nearest_exemplars(
-                queries, replace(model.settings, k=k + own), k + own
-            )
-        rows = model.places.rows[model.kept[np.array([exemplars for exemplars, _ in found])]]
-        distances = np.array([scores for _, scores in found]) ** (1 / model.settings.power)
+            found, scores = model.classifier.nearest_k(queries, replace(model.settings, k=k + own))
+        rows, distances = model.places.rows[model.kept[found]], scores ** (1 / model.settings.power)
         if own:
             others = np.argsort(rows == np.arange(len(rows))[:, None], axis=1, kind="stable")[:, :k]
             rows, distances = (

@@ -1,11 +1,13 @@
 """Bounds may be loose, but must never hide a neighbour, however awkward the numbers."""
 
+import tracemalloc
 from unittest import mock
 
 import numpy as np
 import pytest
 
-from pebls.engine.search import grid, routes
+from pebls.engine.search import grid_sweep, routes, scan
+from pebls.engine.threads import threads
 from pebls.engine.training import train
 from pebls.formats.arrays import from_python
 from pebls.settings import Settings
@@ -53,9 +55,12 @@ def test_the_grid_finds_what_all_pairs_do(search_path, shape, width, power, k):
     settings = Settings(power=power, k=k, scale="none" if k < 20 else "minmax")
     with search_path("all-pairs"):
         expected = answers(points, settings)
-    with search_path("scan"), mock.patch.object(grid, "Grid", wraps=grid.Grid) as built:
+    with (
+        search_path("scan"),
+        mock.patch.object(grid_sweep, "sweep", wraps=grid_sweep.sweep) as swept,
+    ):
         np.testing.assert_equal(answers(points, settings), expected)
-    assert built.called
+    assert swept.called
 
 
 @pytest.mark.parametrize("power", [2, 3])
@@ -73,3 +78,53 @@ def test_a_guess_that_proves_too_low_loses_no_neighbour(search_path, power):
     with search_path("scan"), mock.patch.object(routes, "guessing", side_effect=rash) as guess:
         np.testing.assert_equal(answers(points, settings), expected)
     assert guess.called
+
+
+def misses_and_scans(search_path, points, queries):
+    """How many pairs the grid lets through in vain, and how many queries the scan takes."""
+    records = from_python(points, np.arange(len(points)) % 3)
+    model = train(records, Settings(power=2, scale="none", exemplar_weights="off"))
+    encoded, misses, sweep = (
+        model.encode(from_python(queries, schema=records.schema)),
+        [],
+        grid_sweep.sweep,
+    )
+    with search_path("all-pairs"):
+        expected = model.classify(encoded).distance
+    with (
+        search_path("scan"),
+        threads(1),
+        mock.patch.object(grid_sweep, "sweep", lambda *a: misses.append(sweep(*a)) or misses[-1]),
+        mock.patch.object(scan, "sweep", wraps=scan.sweep) as scanned,
+    ):
+        assert model.classify(encoded).distance.tolist() == expected.tolist()
+    return sum(misses) / len(queries), sum(len(c.args[1].limits) for c in scanned.call_args_list)
+
+
+def test_the_scan_takes_only_the_queries_that_the_grid_cannot_bound(search_path):
+    points = np.random.default_rng(0).normal(size=(5400, 16))
+    points[-30:, 0], points[-60:-30, 1] = np.nan, 999
+    misses, scanned = misses_and_scans(search_path, points[:5000], points[5000:])
+    assert (misses < 100, scanned) == (True, 60)
+
+
+def test_the_scan_takes_over_where_one_feature_dwarfs_the_rest(search_path):
+    points = np.random.default_rng(0).normal(size=(5400, 16))
+    points[:, 0] = np.arange(5400) % 3 * 1e6
+    misses, scanned = misses_and_scans(search_path, points[:5000], points[5000:])
+    assert (misses < 100, scanned) == (True, 400)
+
+
+@pytest.mark.parametrize("power", [2, 3])
+def test_memory_does_not_grow_with_hits_times_features(search_path, power):
+    points = np.random.default_rng(0).normal(size=(600, 300))
+    records = from_python(points, np.arange(600) % 3)
+    model = train(records, Settings(power=power, k=100, exemplar_weights="off"))
+    queries = model.encode(records)[:200]
+    with search_path("tree"):
+        model.classify(queries[:1])
+        tracemalloc.start()
+        model.classify(queries)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 200 * 100 * 300 * 8 / 2

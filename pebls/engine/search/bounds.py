@@ -104,12 +104,11 @@ class Field:
     def batch(self, queries: Points, weights: Floats) -> Batch:
         numbers = queries.numbers.T.copy() if self.binned else ()
         binned = [self._numeric_rows(*each) for each in enumerate(numbers)]
-        costs, widths, first_rows, row_starts, rows = self.space.flat_rows(queries, binned)
-        starts = row_starts.take(rows[:, : len(self.space.columns)])
+        costs, widths, first_rows, row_starts, rows = flat = self.space.flat_rows(queries, binned)
         layout = Layout(self.symbols, widths, first_rows, row_starts, rows * np.uint32(LANES))
         if self._grain is None and queries.size >= 16:
             self._grain = self._best_grain(costs, row_starts, rows)
-        pairs = self.space.pairs(costs, starts, queries, self.exemplars, weights)
+        pairs = self.space.pairs_of(flat, queries, self.exemplars, weights)
         return Batch(pairs, layout, self.lane, self._grain or Grain(np.inf, 1.0))
 
     def _best_grain(self, costs: Floats, row_starts: Ints, rows: Ints) -> Grain:

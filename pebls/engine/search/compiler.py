@@ -10,6 +10,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import caching, event
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -22,6 +23,9 @@ _FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _njit: Any = numba.njit
 _FunctionCache: Any = caching.FunctionCache
+
+# Unsigned indices spare numba its test for negative ones.
+index = np.uint64
 
 
 def inner(function: F, **options: Any) -> F:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pebls.engine.numbers import extremes, incomplete
-from pebls.engine.records import Floats, Ints
+from pebls.engine.records import Bools, Floats, Ints
 from pebls.engine.search.space import Pairs, Points, Space
 from pebls.engine.search.vectors import (
     aligned_zeros,
@@ -68,6 +68,7 @@ class Grid:
         # A missing number lies at the spread from any other, so none may be farther on the grid.
         low = self._offsets(extremes(numbers)[0])
         self.box = low, low + spreads / 2
+        self.room = EDGE if self.squared else EDGE * np.clip(space.n_numeric / 4, 1, 4)
         self.scale = self._scale(self._offsets(numbers[:: len(numbers) // 512 + 1]))
         self.incomplete = np.flatnonzero(incomplete(numbers))
         coordinates, own, slips = self._spots(numbers, -len(numbers) % STRIP)
@@ -93,8 +94,18 @@ class Grid:
         with np.errstate(over="ignore"):
             lengths = self._lengths(offsets)
         lengths = lengths[(lengths > 1e-150) & (lengths < 1e150)]
-        room = EDGE if self.squared else EDGE * np.clip(self.space.n_numeric / 4, 1, 4)
-        return float(room / min(2 * lengths.max(), 8 * np.median(lengths))) if len(lengths) else 1.0
+        if not len(lengths):
+            return 1.0
+        # Rounding costs less under power 2, which leaves more room for outlying queries.
+        longest = min((6 if self.squared else 2) * lengths.max(), 8 * np.median(lengths))
+        return float(self.room / longest)
+
+    def holds(self, numbers: Floats) -> Bools:
+        """Which rows are complete and near enough for their bounds to be of use."""
+        with np.errstate(over="ignore"):
+            places = self._offsets(numbers) * self.scale
+            inside = (self._lengths(places) <= self.room) & (np.abs(places).max(axis=1) <= EDGE)
+        return inside & ~np.isnan(numbers).any(axis=1)
 
     def _spots(self, numbers: Floats, spare: int) -> Spots:
         size, width = numbers.shape
@@ -116,7 +127,5 @@ class Grid:
         return Spots(coordinates.view(np.uint16) ^ flip, own, slips)
 
     def batch(self, queries: Points, weights: Floats) -> Batch:
-        rows = self.space.flat_rows(queries)
-        starts = rows.starts.take(rows.of_query)
-        pairs = self.space.pairs(rows.costs, starts, queries, self.exemplars, weights)
+        pairs = self.space.pairs_of(self.space.flat_rows(queries), queries, self.exemplars, weights)
         return Batch(pairs, self._spots(queries.numbers, SPARE), self.spots, self.scale / 2)

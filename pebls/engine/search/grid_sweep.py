@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pebls.engine.records import Ints
-from pebls.engine.search.compiler import inner, kernel
+from pebls.engine.search.compiler import index, inner, kernel
 from pebls.engine.search.grid import SPARE, STRIP, Batch
-from pebls.engine.search.hits import Hits, index, offer, score
+from pebls.engine.search.hits import Hits, offer
 from pebls.engine.search.routes import LANES, Route
+from pebls.engine.search.scoring import score
 from pebls.engine.search.vectors import (
     bits,
     converted,
@@ -83,25 +84,30 @@ def _ceiling(batch: Batch, hits: Hits, query: int, loosest: tuple[float, float])
 @inner
 def _offer_strip(
     batch: Batch, hits: Hits, query: int, first: int, sums: Any, lightness: Any, rank: int
-) -> None:
+) -> int:
+    """Returns how many passed their bounds in vain."""
     halves = converted(sums + batch.queries.own[index(query)], np.float32)
     slips = load(batch.exemplars.slips, first, STRIP)
     mask = bits(halves <= _most(batch, hits, query, lightness, slips))[0]
     mask &= index((1 << min(STRIP, len(batch.pairs.weights) - first)) - 1)
+    misses = 0
     while mask:
         exemplar = first + lowest_bit(mask)
         mask &= mask - index(1)
         value = score(batch.pairs, query, exemplar)
         if value <= hits.limits[index(query)]:
             offer(hits, query, exemplar, value, rank)
+        else:
+            misses += 1
+    return misses
 
 
 @kernel
 def _sweep(
     batch: Batch, hits: Hits, route: Route, loosest: tuple[float, float], scratch: Scratch
-) -> None:
+) -> int:
     pairs, ceilings, last = batch.pairs, scratch.ceilings, len(hits.limits) - 1
-    strips, squared = batch.exemplars.coordinates, pairs.power == 2
+    strips, squared, misses = batch.exemplars.coordinates, pairs.power == 2, 0
     for query in range(last + 1):
         ceilings[query] = _ceiling(batch, hits, query, loosest)
     for place in range(0, len(route.tiles) * LANES, STRIP):
@@ -122,13 +128,17 @@ def _sweep(
             if bits(near)[0]:
                 lightness = load(scratch.lightness, 0, STRIP)
                 for query in range(at, min(at + 4, last + 1)):
-                    _offer_strip(batch, hits, query, first, sums[query - at], lightness, rank)
+                    misses += _offer_strip(
+                        batch, hits, query, first, sums[query - at], lightness, rank
+                    )
                     ceilings[query] = _ceiling(batch, hits, query, loosest)
+    return misses
 
 
-def sweep(batch: Batch, hits: Hits, route: Route) -> None:
+def sweep(batch: Batch, hits: Hits, route: Route) -> int:
+    """Returns how many pairs passed their bounds in vain."""
     lightest = float(batch.pairs.weights.min())
     loosest = lightest ** (-1 / batch.pairs.power), float(batch.exemplars.slips.max())
     # The spare queries never pass.
     ceilings = np.full(len(hits.limits) + SPARE, -(2**31), np.int32)
-    _sweep(batch, hits, route, loosest, Scratch(ceilings, np.ones(STRIP, np.float32)))
+    return _sweep(batch, hits, route, loosest, Scratch(ceilings, np.ones(STRIP, np.float32)))

@@ -1,9 +1,8 @@
-"""Scoring one pair, and keeping each query's best so far. Shared by the scan and the tree."""
+"""Keeping each query's best so far, in every compiled search."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +10,8 @@ import numpy as np
 from pebls.engine import rules
 from pebls.engine.records import Floats, Ints
 from pebls.engine.rules import Ties
-from pebls.engine.search.compiler import inner, kernel
-from pebls.engine.search.space import Candidates, Pairs
+from pebls.engine.search.compiler import index, inner, kernel
+from pebls.engine.search.space import Candidates
 from pebls.engine.search.vectors import load, store, where
 
 MOST_HITS = 4_000_000
@@ -21,8 +20,6 @@ _STRIDE = 8
 _NOBODY = 2**31 - 1
 
 reach = inner(rules.reach)
-# Unsigned indices spare numba its test for negative ones.
-index = np.uint64
 
 
 class Hits(NamedTuple):
@@ -42,41 +39,6 @@ class Hits(NamedTuple):
     n_tied: Ints
     lost: Floats
     ties: Ties
-
-
-@partial(inner, fastmath={"reassoc"})
-def _numeric_costs(pairs: Pairs, query: int, exemplar: int) -> float:
-    """`NumericCosts.of_gaps`, summed in any order. numpy works out the final figure."""
-    total = 0.0
-    q, e = index(query), index(exemplar)
-    if pairs.power == 1 or pairs.power == 2:
-        for f in range(index(len(pairs.factors))):
-            gap = abs(pairs.query_numbers[q, f] - pairs.numbers[e, f]) * pairs.factors[f]
-            spread = pairs.spreads[f]
-            gap = spread if np.isnan(gap) else gap
-            total += gap * gap if pairs.power == 2 else gap
-    else:
-        for f in range(index(len(pairs.factors))):
-            gap = abs(pairs.query_numbers[q, f] - pairs.numbers[e, f]) * pairs.factors[f]
-            total += (pairs.spreads[f] if np.isnan(gap) else gap) ** pairs.power
-    return total
-
-
-@inner
-def nominal_costs(pairs: Pairs, query: int, exemplar: int) -> float:
-    total = 0.0
-    q, e = index(query), index(exemplar)
-    for c in range(index(pairs.symbols.shape[1])):
-        total += pairs.costs[index(pairs.starts[q, c]) + index(pairs.symbols[e, c])]
-    return total
-
-
-@inner
-def score(pairs: Pairs, query: int, exemplar: int) -> float:
-    total = nominal_costs(pairs, query, exemplar)
-    if len(pairs.factors):
-        total += _numeric_costs(pairs, query, exemplar)
-    return float(total * pairs.weights[index(exemplar)])
 
 
 @inner

@@ -7,9 +7,10 @@ import numpy as np
 
 from pebls.engine.records import Floats, Ints
 from pebls.engine.search.bounds import GROUP, WORD, Batch, Layout, Rounded
-from pebls.engine.search.compiler import inner, kernel
-from pebls.engine.search.hits import Hits, index, offer, score
+from pebls.engine.search.compiler import index, inner, kernel
+from pebls.engine.search.hits import Hits, offer
 from pebls.engine.search.routes import LANES, Route
+from pebls.engine.search.scoring import score
 from pebls.engine.search.space import Pairs
 from pebls.engine.search.vectors import bits, converted, load, look_up, lowest_bit, store, zeros
 

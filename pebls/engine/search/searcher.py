@@ -19,7 +19,7 @@ from pebls.errors import InputError
 
 if TYPE_CHECKING:
     from pebls.engine.search.choosing import Chooser
-    from pebls.engine.search.sweeping import Ground
+    from pebls.engine.search.sweeping import Sweeper
 
 LOADING_WORK = 5e8
 """Look-ups that numpy gets through in about the time it takes to load numba and its loops."""
@@ -29,7 +29,7 @@ NUMPY_NS = 0.4
 """The time of one look-up in numpy."""
 ORDERING_NS, SORTING_NS = 0.15, 150
 """The loops keep k hits in order in k * k steps, so numpy's sort wins once k is thousands."""
-CHUNK_NS = 5e8
+CHUNK_NS = 2e8
 """The work between two reports of progress."""
 
 _work_in_numpy = 0.0
@@ -68,10 +68,10 @@ class Searcher:
         self.space, self.exemplars, self.weights = space, exemplars, weights
 
     @cached_property
-    def _ground(self) -> Ground:
-        from pebls.engine.search.sweeping import ground_of
+    def _sweeper(self) -> Sweeper:
+        from pebls.engine.search.sweeping import Sweeper
 
-        return ground_of(self.space, self.exemplars)
+        return Sweeper(self.space, self.exemplars)
 
     @cached_property
     def _chooser(self) -> Chooser:
@@ -88,41 +88,27 @@ class Searcher:
         k, most = min(k, size), space.largest_batch
         search: Callable[[Points], Iterator[Candidates]]
         numpy_ns = NUMPY_NS * size * _look_ups(space)
-        if ORDERING_NS * k * k > numpy_ns + SORTING_NS * k or not worth_compiling(
-            space, len(instances), size
-        ):
+        huge_k = ORDERING_NS * k * k > numpy_ns + SORTING_NS * k
+        if huge_k or not worth_compiling(space, len(instances), size):
             search = partial(
                 all_pairs.nearest, space, exemplars=self.exemplars, weights=self.weights, k=k
             )
             return Plan(lambda queries: map(_finite, search(queries)), numpy_ns, most)
+        from pebls.engine.search.scoring import rescored
+
         tree, each_ns = self._chooser.choose(
             len(instances), lambda n: space.points(instances[:: len(instances) // n + 1]), k
         )
         if tree:
             search = partial(tree.nearest, k=k)
         else:
-            from pebls.engine.search import sweeping
+            search = partial(self._sweeper.nearest, weights=self.weights, k=k)
 
-            search = partial(sweeping.nearest, self._ground, weights=self.weights, k=k)
-        return Plan(
-            lambda queries: (self._exact(found, queries) for found in search(queries)),
-            each_ns,
-            min(most, max(512, int(CHUNK_NS / each_ns))),
-        )
+        def nearest(queries: Points) -> Iterator[Candidates]:
+            for found in search(queries):
+                yield _finite(rescored(space, found, queries, self.exemplars, self.weights))
 
-    def _exact(self, found: Candidates, queries: Points) -> Candidates:
-        """Redo scores in numpy where numbers take part, since the loops add those in any order."""
-        if not self.space.n_numeric:
-            return _finite(found)
-        ours, theirs = queries.take(found.rows[found.queries]), self.exemplars.take(found.exemplars)
-        sums = np.zeros(ours.size)
-        for (table, of_query), symbols in zip(
-            self.space.cost_rows(ours), theirs.symbols.T, strict=True
-        ):
-            sums += table[of_query, symbols]
-        self.space.add_numeric_costs(sums, ours.numbers, theirs.numbers)
-        scores = sums * self.weights[found.exemplars]
-        return _finite(all_pairs.in_order(found.rows, found.queries, found.exemplars, scores))
+        return Plan(nearest, each_ns, min(most, max(512, int(CHUNK_NS / each_ns))))
 
 
 def _finite(found: Candidates) -> Candidates:

@@ -14,15 +14,16 @@ import numpy as np
 from pebls.engine import rules
 from pebls.engine.records import Bools, Floats, Ints
 from pebls.engine.rules import Ledger, Ties
-from pebls.engine.search import grid
 from pebls.engine.search.bounds import WORD, Field, Layout, Rounded
-from pebls.engine.search.compiler import inner, kernel
+from pebls.engine.search.compiler import index, inner, kernel
 from pebls.engine.search.copies import first_copies
-from pebls.engine.search.hits import index, reach, score
+from pebls.engine.search.hits import reach
 from pebls.engine.search.routes import LANES
 from pebls.engine.search.scan import ceiling_of, fixed_weight, lanes_within
+from pebls.engine.search.scoring import score
 from pebls.engine.search.shortlists import Shortlister, Shortlists
 from pebls.engine.search.space import Pairs, Points, Space
+from pebls.engine.search.sweeping import Sweeper
 from pebls.engine.search.vectors import lowest_bit
 
 LARGEST_BATCH = 8192
@@ -154,9 +155,10 @@ def _repeats(points: Points, start: int) -> Repeats:
 
 def store_in_order(space: Space, points: Points, ledger: Ledger, start: int) -> Iterator[int]:
     """Run the training pass from exemplar `start` on, yielding how far it has come."""
-    on_grid = grid.suits(space, points)
-    field = Field(space, points, binned=not on_grid or space.n_numeric <= BINNED_NUMBERS)
-    shortlister = Shortlister(grid.Grid(space, points) if on_grid else field)
+    sweeper = Sweeper(space, points)
+    unbinned = sweeper.grid and space.n_numeric > BINNED_NUMBERS
+    field = Field(space, points, binned=False) if unbinned else sweeper.field
+    shortlister = Shortlister(sweeper)
     repeats = _repeats(points, start)
     slots, scores = np.zeros(points.size, np.int64), np.empty(points.size)
     seen = np.empty(2 * (points.size + LARGEST_BATCH), np.int64)

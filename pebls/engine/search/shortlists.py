@@ -8,10 +8,10 @@ import numpy as np
 
 from pebls.engine.records import Floats, Ints
 from pebls.engine.rules import reach
-from pebls.engine.search import sweeping
 from pebls.engine.search.choosing import Chooser
 from pebls.engine.search.hits import MOST_HITS
 from pebls.engine.search.space import Candidates, Points
+from pebls.engine.search.sweeping import Sweeper
 from pebls.engine.threads import map_chunks
 
 LENGTH = 4
@@ -29,8 +29,8 @@ class Shortlists(NamedTuple):
 class Shortlister:
     """A tree, where one pays, also holds the records to come, until the exemplars have doubled."""
 
-    def __init__(self, ground: sweeping.Ground) -> None:
-        self.ground, self.space = ground, ground.space
+    def __init__(self, sweeper: Sweeper) -> None:
+        self.sweeper, self.space = sweeper, sweeper.space
         self._chooser: Chooser | None = None
 
     def _search(
@@ -39,7 +39,7 @@ class Shortlister:
         """The quicker search, and the nanoseconds that a query should take."""
         stored, coming = len(weights), 0
         if self._chooser is None or self._chooser.exemplars.size < stored:
-            points = self.ground.exemplars.take(slice(2 * stored))
+            points = self.sweeper.exemplars.take(slice(2 * stored))
             self._chooser = Chooser(self.space, points, np.ones(points.size))
             # The tree is soon replaced, so it has to repay its building several times over.
             coming = (points.size - stored) // 3
@@ -47,7 +47,7 @@ class Shortlister:
         if tree:
             tree.reweigh(weights)
             return partial(tree.nearest, k=k), each_ns
-        return partial(sweeping.nearest, self.ground, weights=weights, k=k), each_ns
+        return partial(self.sweeper.nearest, weights=weights, k=k), each_ns
 
     def lists_for(self, queries: Points, weights: Floats) -> Shortlists:
         """Among the first `len(weights)` exemplars."""

@@ -226,6 +226,12 @@ class Space:
             numeric.factors, numeric.spreads, numeric.power,
         )  # fmt: skip
 
+    def pairs_of(
+        self, rows: FlatRows, queries: Points, exemplars: Points, weights: Floats
+    ) -> Pairs:
+        starts = rows.starts.take(rows.of_query[:, : len(self.columns)])
+        return self.pairs(rows.costs, starts, queries, exemplars, weights)
+
     def add_numeric_costs(self, sums: Floats, queries: Floats, exemplars: Floats) -> None:
         """Add to `sums` the costs of numbers whose leading axes broadcast to its shape."""
         for slot in range(self.n_numeric):

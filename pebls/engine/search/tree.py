@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pebls.engine.records import Floats, Ints
-from pebls.engine.search.compiler import inner, kernel
-from pebls.engine.search.hits import Hits, collect, index, no_hits, offer, score
+from pebls.engine.search.compiler import index, inner, kernel
+from pebls.engine.search.hits import Hits, collect, no_hits, offer
+from pebls.engine.search.scoring import score
 from pebls.engine.search.space import Candidates, Pairs, Points, Space
 from pebls.engine.search.tree_building import CHILDREN, Nodes, build, tables_of, weigh
 from pebls.engine.search.vectors import (

@@ -10,8 +10,7 @@ import numpy as np
 
 from pebls.engine.numbers import incomplete
 from pebls.engine.records import Bools, Floats, Ints
-from pebls.engine.search.compiler import inner, kernel
-from pebls.engine.search.hits import index
+from pebls.engine.search.compiler import index, inner, kernel
 from pebls.engine.search.space import Points, Space
 from pebls.engine.search.vectors import aligned_zeros, prefetch
 
