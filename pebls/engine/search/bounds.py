@@ -36,9 +36,11 @@ class Layout(NamedTuple):
 
     Column c owns rows `first_rows[c]` to `first_rows[c + 1]`. The lane of exemplar e in row r
     holds `bounds[row_starts[r] + symbols[e, c]]`. A query adds the rows at its `offsets`.
+    `picks` is `symbols` by tile, column and lane, for the columns with few symbols.
     """
 
     symbols: Ints
+    picks: Ints
     n_symbols: Ints
     first_rows: Ints
     row_starts: Ints
@@ -77,6 +79,16 @@ def intervals_of(numbers: Floats, n_bins: int) -> Intervals:
     return Intervals(codes, low, high)
 
 
+def _by_tile(symbols: Ints, lane: np.dtype[Any]) -> Ints:
+    """A tile that is read from its middle runs on into the next, so there is one to spare."""
+    (size, width), whole = symbols.shape, len(symbols) // LANES
+    picks = aligned_zeros((whole + 2, width, LANES), lane)
+    picks[:whole] = symbols[: whole * LANES].reshape(whole, LANES, width).transpose(0, 2, 1)
+    picks[whole, :, : size % LANES] = symbols[whole * LANES :].T
+    picks &= WORD - 1
+    return picks
+
+
 class Field:
     """The exemplars as the scan sees them: all symbols, the numbers having been put in bins.
 
@@ -94,6 +106,7 @@ class Field:
             codes = np.stack([intervals.codes for intervals in self.intervals], axis=1)
             self.symbols = np.hstack([exemplars.symbols, codes])
         self.lane = np.dtype(np.uint8 if self.symbols.shape[1] <= BYTE_COLUMNS else np.uint16)
+        self.picks = _by_tile(self.symbols, self.lane)
         self._grain: Grain | None = None
 
     def _numeric_rows(self, slot: int, numbers: Floats) -> CostRows:
@@ -105,7 +118,9 @@ class Field:
         numbers = queries.numbers.T.copy() if self.binned else ()
         binned = [self._numeric_rows(*each) for each in enumerate(numbers)]
         costs, widths, first_rows, row_starts, rows = flat = self.space.flat_rows(queries, binned)
-        layout = Layout(self.symbols, widths, first_rows, row_starts, rows * np.uint32(LANES))
+        layout = Layout(
+            self.symbols, self.picks, widths, first_rows, row_starts, rows * np.uint32(LANES)
+        )
         if self._grain is None and queries.size >= 16:
             self._grain = self._best_grain(costs, row_starts, rows)
         pairs = self.space.pairs_of(flat, queries, self.exemplars, weights)
@@ -117,7 +132,7 @@ class Field:
         The nearest among some pairs show which loses least.
         """
         width = rows.shape[1]
-        if not 2 * GROUP < width <= BYTE_COLUMNS:
+        if not 3 * GROUP < width <= BYTE_COLUMNS:
             return Grain(np.inf, 1.0)
         count = max(512, SAMPLE_LOOK_UPS // width)
         ours = rows[np.arange(count) % len(rows)]

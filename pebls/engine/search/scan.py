@@ -12,7 +12,16 @@ from pebls.engine.search.hits import Hits, offer
 from pebls.engine.search.routes import LANES, Route
 from pebls.engine.search.scoring import score
 from pebls.engine.search.space import Pairs
-from pebls.engine.search.vectors import bits, converted, load, look_up, lowest_bit, store, zeros
+from pebls.engine.search.vectors import (
+    bits,
+    converted,
+    load,
+    look_up,
+    lowest_bit,
+    prefetch,
+    store,
+    zeros,
+)
 
 BLOCK = 512
 """Queries whose surviving pairs are scored together, so that the processor can overlap them."""
@@ -22,7 +31,6 @@ class Scratch(NamedTuple):
     """One thread's working space. A pair is its query's place * LANES + its lane."""
 
     tile: Ints
-    picks: Ints
     factors: Ints
     ceilings: Ints
     masks: Ints
@@ -67,21 +75,29 @@ def lanes_within(
 
 
 @inner
-def _fill(tile: Ints, layout: Layout, bounds: Ints, picks: Ints, first: int, count: int) -> None:
+def _fill(tile: Ints, layout: Layout, bounds: Ints, first: int, count: int) -> None:
     for c in range(len(layout.n_symbols)):
         rows = range(layout.first_rows[c], layout.first_rows[c + 1])
         if layout.n_symbols[c] <= WORD:
-            for lane in range(index(count)):
-                picks[lane] = layout.symbols[index(first) + lane, index(c)]
+            at = (first // LANES * len(layout.n_symbols) + c) * LANES + first % LANES
             for row in rows:
-                entries = load(bounds, layout.row_starts[row], WORD)
+                entries = load(bounds, layout.row_starts[index(row)], WORD)
                 for word in range(0, LANES, WORD):
-                    store(tile, row * LANES + word, look_up(entries, load(picks, word, WORD)))
+                    # Loaded outside this loop, the picks would be looked up one by one.
+                    picks = load(layout.picks, at + word, WORD)
+                    store(tile, row * LANES + word, look_up(entries, picks))
         else:
             for row in rows:
                 for lane in range(index(count)):
                     symbol = index(layout.symbols[index(first) + lane, index(c)])
                     tile[index(row * LANES) + lane] = bounds[index(layout.row_starts[row]) + symbol]
+
+
+@inner
+def _fetch(layout: Layout, tile: int) -> None:
+    size = len(layout.n_symbols) * LANES
+    for at in range(tile * size, (tile + 1) * size, WORD):
+        prefetch(layout.picks, at)
 
 
 @inner
@@ -144,7 +160,8 @@ def _scan(
         if count <= 0:
             continue
         rank = route.ranks[place // LANES]
-        _fill(scratch.tile, layout, rounded.bounds, scratch.picks, first, count)
+        _fill(scratch.tile, layout, rounded.bounds, first, count)
+        _fetch(layout, route.tiles[min(place // LANES + 1, len(route.tiles) - 1)])
         _weigh(scratch.tile, pairs.weights, scratch.factors, first, count, rounded.full)
         for start in range(0, len(queries), BLOCK):
             n_pairs = _survivors(layout, scratch, queries, start, count, rounded.grouped)
@@ -185,7 +202,6 @@ def sweep(batch: Batch, hits: Hits, route: Route) -> None:
     """Scan in growing spans, so that each is rounded to suit the limits that the last one left."""
     scratch = Scratch(
         tile=batch.tiles(1),
-        picks=np.zeros(LANES, batch.lane),
         factors=np.zeros(LANES, np.uint32),
         ceilings=np.empty(len(hits.limits), np.uint16),
         masks=np.empty((BLOCK, 3), np.uint64),
