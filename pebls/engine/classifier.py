@@ -128,7 +128,8 @@ class Classifier:
         kinds = found.exemplars[voting]
         copies = np.minimum(self.copies[kinds], most)
         steps = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
-        owners, scores = (np.repeat(each[voting], copies) for each in (found.queries, found.scores))
+        owners = np.repeat(found.queries[voting], copies)
+        scores = np.repeat(found.scores[voting], copies)
         return in_order(
             found.rows, owners, members[np.repeat(starts[kinds], copies) + steps], scores
         )
