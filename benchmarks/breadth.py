@@ -11,7 +11,7 @@ from measuring import DATA, PEBLS, command, print_table, require, seconds_of
 
 import pebls
 
-# Training and test file. Only connect-4 had a part in tuning the search.
+# Training and test file.
 SETS = {
     "credit": ("formats/arff/credit-g.arff", "formats/arff/credit-g.arff"),
     "hypothyroid": ("formats/c45/hypo.data", "formats/c45/hypo.test"),
