@@ -10,7 +10,7 @@ import orjson
 from numpy.typing import NDArray
 
 from pebls.engine.instances import Places, columns_at
-from pebls.engine.records import MISSING, PADDING, Column, Nominal, Records, Shape
+from pebls.engine.records import MISSING, PADDING, Column, Ints, Nominal, Records, Shape
 from pebls.settings import Settings
 
 
@@ -30,6 +30,18 @@ def numerals(numbers: NDArray[Any], spell: Callable[[float], str] = repr) -> lis
         for row, text in zip(odd.tolist(), map(spell, numbers[odd].tolist()), strict=True):
             texts[row] = text
     return texts
+
+
+def words_of_letters(letters: Sequence[str], codes: Ints, lengths: Ints) -> list[str]:
+    """Spell the codes, and cut them into one or more words.
+
+    >>> words_of_letters(["H", "é"], np.array([0, 1, 1]), np.array([1, 2]))
+    ['H', 'éé']
+    """
+    points = np.array([ord(letter) for letter in letters], "<u4")
+    gap = min(set(range(len(letters) + 1)).difference(points.tolist()))
+    spelt = np.insert(points.take(codes), np.cumsum(lengths)[:-1], gap)
+    return spelt.tobytes().decode("utf-32-le").split(chr(gap))
 
 
 def cells_at(records: Records, places: Places, settings: Settings) -> list[tuple[str, ...]]:

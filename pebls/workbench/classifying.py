@@ -14,6 +14,7 @@ from pebls.engine.instances import all_places, instance_counts, labels_at, lette
 from pebls.engine.records import MISSING, Floats, Records, Shape
 from pebls.engine.rules import TOLERANCE
 from pebls.engine.streaming import map_overlapping
+from pebls.engine.text import words_of_letters
 from pebls.engine.threads import Progress, silent
 from pebls.errors import InputError, SettingError
 from pebls.formats.columns import Coded, Columns, Part
@@ -57,11 +58,10 @@ class Predictions:
 
     @cached_property
     def predicted(self) -> list[str]:
-        labels = self._labels().tolist()
+        labels = self._labels()
         if not self._per_position:
-            return labels
-        text, ends = "".join(labels), np.cumsum(instance_counts(self.records)).tolist()
-        return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+            return labels.tolist()
+        return words_of_letters(labels.values, labels.codes, instance_counts(self.records))
 
     def _by_record(self, figures: Floats) -> Floats:
         if not self._per_position:
