@@ -16,7 +16,7 @@ from pebls.engine.search.copies import first_copies
 from pebls.engine.search.searcher import Searcher
 from pebls.engine.search.space import Candidates, Points, Space
 from pebls.engine.spreading import active_cluster
-from pebls.engine.threads import Progress, even_chunks, map_chunks, silent
+from pebls.engine.threads import Progress, even_chunks, silent
 from pebls.engine.voting import Ballot, Neighbours, vote, voters
 from pebls.settings import Settings
 
@@ -90,15 +90,8 @@ class Classifier:
                 for found in pieces:
                     receive(found._replace(rows=found.rows + chunk.start))
                 progress("Classifying", chunk.stop, len(queries))
-            return
-        plan = self.searcher.plan(queries, k)
-
-        def work(chunk: slice) -> None:
-            for found in plan.nearest(self.space.points(queries[chunk])):
-                receive(found._replace(rows=found.rows + chunk.start))
-
-        for chunk, _ in map_chunks(work, len(queries), plan.each_ns, plan.largest):
-            progress("Classifying", chunk.stop, len(queries))
+        else:
+            self.searcher.search(queries, k, receive, progress)
 
     def classify(
         self,

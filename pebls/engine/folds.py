@@ -10,7 +10,7 @@ from pebls.engine.encoding import Vocabulary
 from pebls.engine.instances import labelled_places, labels_at
 from pebls.engine.records import Ints, Records
 from pebls.engine.spreading import active_cluster
-from pebls.engine.threads import Progress, thread_count, threads
+from pebls.engine.threads import Progress, background, thread_count
 from pebls.errors import SettingError
 
 T = TypeVar("T")
@@ -87,25 +87,13 @@ def map_folds(
 def _side_by_side(
     work: Callable[[int, Progress], T], folds: Sequence[tuple[int, Progress]], abreast: int
 ) -> Iterator[T]:
-    from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+    from concurrent.futures import wait
 
-    def stop_if_left(*_: object) -> None:
-        if left:
-            raise CancelledError
-
-    def alone(fold: int) -> T:
-        with threads(1):
-            return work(fold, stop_if_left)
-
-    pool, left = ThreadPoolExecutor(abreast), False
-    try:
-        futures = [pool.submit(alone, fold) for fold, _ in folds]
+    with background(abreast, 1) as start:
+        futures = [start(work, fold) for fold, _ in folds]
         for future, (_, progress) in zip(futures, folds, strict=True):
             # Reporting while waiting gives a deadline or a Cancel button its say.
             while wait([future], timeout=0.1).not_done:
                 progress("", 0, 1)
             progress("", 1, 1)
             yield future.result()
-    finally:
-        left = True
-        pool.shutdown(cancel_futures=True)

@@ -23,7 +23,7 @@ from pebls.engine.records import Bools, Floats, Ints, Nominal
 from pebls.engine.search.copies import first_copies
 from pebls.engine.search.searcher import Searcher
 from pebls.engine.search.space import Candidates, Space
-from pebls.engine.threads import Progress, map_chunks, part_of
+from pebls.engine.threads import Progress, part_of
 from pebls.engine.voting import Neighbours, vote
 
 
@@ -150,16 +150,12 @@ class WithoutUnits:
         np.subtract.at(copies, self.kind_of[own], 1)
         left = np.flatnonzero(copies)
         searcher = Searcher(space, space.points(self.kinds).take(left), np.ones(len(left)))
-        plan = searcher.plan(queries, metric.settings.k)
         verdicts = Verdicts.blank(len(own), metric.n_classes)
 
-        def work(chunk: slice) -> None:
-            for found in plan.nearest(space.points(queries[chunk])):
-                kinds = left[found.exemplars]
-                near = Neighbours(found.queries, found.scores, self.labels[kinds], copies[kinds])
-                ballot = vote(near, metric.class_counts, metric.settings)
-                verdicts.fill(chunk.start + found.rows, ballot)
+        def receive(found: Candidates) -> None:
+            kinds = left[found.exemplars]
+            near = Neighbours(found.queries, found.scores, self.labels[kinds], copies[kinds])
+            verdicts.fill(found.rows, vote(near, metric.class_counts, metric.settings))
 
-        for chunk, _ in map_chunks(work, len(own), plan.each_ns, plan.largest):
-            progress("Classifying", chunk.stop, len(own))
+        searcher.search(queries, metric.settings.k, receive, progress)
         return verdicts

@@ -3,12 +3,11 @@
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from threading import Event
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from pebls.engine.spreading import Item, Result, Shared, active_cluster
-from pebls.engine.threads import Progress, thread_count, threads
+from pebls.engine.threads import Progress, background, thread_count, threads
 
 Ticket = TypeVar("Ticket")
 
@@ -83,32 +82,15 @@ def map_overlapping(
             break
     else:
         return
-    yield from _in_background(work, items, thread_count() // 2)
+    with background(2, thread_count() // 2) as submit:
+        futures = _with_failure_last(submit(work, item) for item in items)
+        yield from in_order(lambda future: future, Future.result, futures, lambda: 1)
 
 
-def _in_background(
-    work: Callable[[Item, Progress], Result], items: Iterator[Item], threads_each: int
-) -> Generator[Result, None, None]:
-    pool, stopped = ThreadPoolExecutor(2), Event()
-
-    def check(stage: str, done: int, total: int) -> None:
-        if stopped.is_set():
-            raise CancelledError
-
-    def run(item: Item) -> Result:
-        with threads(threads_each):
-            return work(item, check)
-
-    def started() -> Iterator[Future[Result]]:
-        try:
-            yield from (pool.submit(run, item) for item in items)
-        except Exception as error:
-            failure: Future[Result] = Future()
-            failure.set_exception(error)
-            yield failure
-
+def _with_failure_last(futures: Iterator[Future[Result]]) -> Iterator[Future[Result]]:
     try:
-        yield from in_order(lambda future: future, Future.result, started(), lambda: 1)
-    finally:
-        stopped.set()
-        pool.shutdown(cancel_futures=True)
+        yield from futures
+    except Exception as error:
+        failure: Future[Result] = Future()
+        failure.set_exception(error)
+        yield failure

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pebls.errors import SettingError
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 T = TypeVar("T")
 
@@ -98,3 +98,28 @@ def map_chunks(
     finally:
         for future in [future for future in futures if not future.cancel()]:
             future.exception()
+
+
+@contextmanager
+def background(size: int, threads_each: int) -> Iterator[Callable[..., Future[Any]]]:
+    """Gives `start(work, item)`, which runs `work(item, progress)` on one of `size` threads.
+
+    Leaving the block stops the work at its next report of progress, and waits for that.
+    """
+    from concurrent.futures import CancelledError, ThreadPoolExecutor
+
+    pool, left = ThreadPoolExecutor(size), False
+
+    def stop_if_left(stage: str, done: int, total: int) -> None:
+        if left:
+            raise CancelledError
+
+    def run(work: Callable[[Any, Progress], Any], item: object) -> Any:
+        with threads(threads_each):
+            return work(item, stop_if_left)
+
+    try:
+        yield lambda work, item: pool.submit(run, work, item)
+    finally:
+        left = True
+        pool.shutdown(cancel_futures=True)

@@ -65,9 +65,10 @@ def rescored(
     # Under any other power, numpy and the C library round differently.
     alike = space.numeric.power in (1, 2)
     _rescore(pairs, rows, found.exemplars, alike, sums)
-    step = max(512, _BLOCK_CELLS // space.n_numeric)
-    for block in (slice(at, at + step) for at in range(0, 0 if alike else len(sums), step)):
-        ours, theirs = queries.numbers[rows[block]], exemplars.numbers[found.exemplars[block]]
-        space.add_numeric_costs(sums[block], ours, theirs)
+    if not alike:
+        step = max(512, _BLOCK_CELLS // space.n_numeric)
+        for block in (slice(at, at + step) for at in range(0, len(sums), step)):
+            ours, theirs = queries.numbers[rows[block]], exemplars.numbers[found.exemplars[block]]
+            space.add_numeric_costs(sums[block], ours, theirs)
     sums *= weights.take(found.exemplars)
     return all_pairs.in_order(found.rows, found.queries, found.exemplars, sums)

@@ -15,6 +15,7 @@ from pebls.engine.records import Floats
 from pebls.engine.rules import Ledger
 from pebls.engine.search import all_pairs
 from pebls.engine.search.space import Candidates, Points, Space
+from pebls.engine.threads import Progress, map_chunks
 from pebls.errors import InputError
 
 if TYPE_CHECKING:
@@ -79,9 +80,19 @@ class Searcher:
 
         return Chooser(self.space, self.exemplars, self.weights)
 
-    def plan(self, instances: Encoded, k: int) -> Plan:
+    def search(
+        self, queries: Encoded, k: int, receive: Callable[[Candidates], None], progress: Progress
+    ) -> None:
+        """Hand `receive` the candidates of every query, in pieces and from several threads."""
         with _planning:
-            return self._plan(instances, k)
+            plan = self._plan(queries, k)
+
+        def work(chunk: slice) -> None:
+            for found in plan.nearest(self.space.points(queries[chunk])):
+                receive(found._replace(rows=found.rows + chunk.start))
+
+        for chunk, _ in map_chunks(work, len(queries), plan.each_ns, plan.largest):
+            progress("Classifying", chunk.stop, len(queries))
 
     def _plan(self, instances: Encoded, k: int) -> Plan:
         space, size = self.space, self.exemplars.size

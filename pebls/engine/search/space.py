@@ -162,6 +162,10 @@ class Space:
         self.n_numeric = len(numeric.factors)
         self.width = len(self.columns) + self.n_numeric
         self.sizes = np.array([column.n_symbols for column in self.columns], np.int64)
+        merged = self.sizes[: self.n_merged]
+        # For each merged column, its first row among all of theirs, and its start in `tables`.
+        self.first_rows = np.cumsum(merged) - merged
+        self.table_starts = np.cumsum(merged**2) - merged**2
 
     @cached_property
     def largest_batch(self) -> int:
@@ -196,8 +200,7 @@ class Space:
 
     def flat_rows(self, queries: Points, more: Sequence[CostRows] = ()) -> FlatRows:
         """The merged columns go all at once, as there may be thousands. `more` come last."""
-        sizes = self.sizes[: self.n_merged]
-        first = np.cumsum(sizes) - sizes
+        sizes, first = self.sizes[: self.n_merged], self.first_rows
         symbols = queries.symbols[:, : self.n_merged] + first.astype(np.uint32)
         used, renumbered = renumber(symbols.ravel(), int(sizes.sum()))
         column = np.searchsorted(first, used, side="right") - 1
@@ -207,7 +210,7 @@ class Space:
         widths, first_rows = np.append(sizes, shapes[:, 1]), np.append(0, np.cumsum(heights))
         lengths = np.repeat(widths, heights)
         starts, own = np.cumsum(lengths) - lengths, lengths[: len(used)]
-        in_tables = (np.cumsum(sizes**2) - sizes**2)[column] + (used - first[column]) * own
+        in_tables = self.table_starts[column] + (used - first[column]) * own
         cells = np.repeat(in_tables - starts[: len(used)], own) + np.arange(own.sum())
         parts = self.tables.take(cells), *(table.ravel() for table, _ in others)
         of_query = np.empty((queries.size, len(widths)), np.uint32)

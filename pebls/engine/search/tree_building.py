@@ -51,16 +51,8 @@ class Nodes(NamedTuple):
 
 
 def tables_of(space: Space) -> Tables:
-    sizes, numeric = space.sizes, space.numeric
-    starts, first_rows = np.cumsum(sizes**2) - sizes**2, np.cumsum(sizes) - sizes
-    return Tables(
-        space.tables,
-        starts,
-        sizes,
-        first_rows,
-        numeric.factors,
-        numeric.power,
-    )
+    factors, power = space.numeric.factors, space.numeric.power
+    return Tables(space.tables, space.table_starts, space.sizes, space.first_rows, factors, power)
 
 
 @inner
