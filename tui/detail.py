@@ -21,7 +21,8 @@ from pebls.tui.listing import as_typed, exemplar_table, name_of, neighbour_table
 from pebls.tui.pane import WIDE, ModelChanged, TryRecord
 from pebls.tui.panel import Panel
 from pebls.tui.track import Track
-from pebls.tui.words import MUTED, counted, line, lines, problem, safe
+from pebls.tui.words import MUTED, line, lines, problem, safe
+from pebls.wording import counted
 
 _NEIGHBOURS = 20
 _COUNTED = {

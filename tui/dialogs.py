@@ -11,7 +11,7 @@ from pebls.errors import Cancelled, SettingError
 from pebls.settings import SETTINGS, Settings
 from pebls.tui.form import REPLACE, Field, Form, Values, files_named
 from pebls.tui.listing import name_of
-from pebls.tui.words import counted
+from pebls.wording import counted
 from pebls.workbench.overviews import Change, changes
 
 

@@ -15,7 +15,8 @@ from pebls.tui.background import Background
 from pebls.tui.grid import Cell, Column, Grid, Table
 from pebls.tui.pane import ModelPane
 from pebls.tui.panel import Panel
-from pebls.tui.words import MUTED, counted, figure, fitted, line, lines, percent, plain
+from pebls.tui.words import MUTED, figure, fitted, line, lines, percent, plain
+from pebls.wording import counted
 
 _FIGURE_WIDTH = 8
 _NUMERIC = (

@@ -18,7 +18,8 @@ from pebls.tui.form import REPLACE, Field, Form, Values, files_named
 from pebls.tui.grid import Grid, Table
 from pebls.tui.listing import record_table
 from pebls.tui.panel import Panel
-from pebls.tui.words import MUTED, counted, line, plain, problem
+from pebls.tui.words import MUTED, line, plain, problem
+from pebls.wording import counted
 
 _PAUSE = 0.25
 _WAITING = "Name a file, and how it is read shows here before anything is stored."

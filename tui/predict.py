@@ -33,7 +33,8 @@ from pebls.tui.listing import (
 from pebls.tui.pane import WIDE, ModelChanged, ModelPane, OpenExemplar
 from pebls.tui.panel import Box, Panel, RecordBox
 from pebls.tui.track import Track
-from pebls.tui.words import MUTED, counted, figure, line, lines, percent, plain, problem, safe
+from pebls.tui.words import MUTED, figure, line, lines, percent, plain, problem, safe
+from pebls.wording import counted
 from pebls.workbench.overviews import Change, Draft, draft_record, some_record, with_runners_up
 
 _NEIGHBOURS, _MOST_VOTERS = 20, 500

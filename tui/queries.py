@@ -16,7 +16,8 @@ from pebls.tui.grid import Column, Grid, Table
 from pebls.tui.listing import plain_table
 from pebls.tui.pane import Pane
 from pebls.tui.panel import Box
-from pebls.tui.words import counted, problem
+from pebls.tui.words import problem
+from pebls.wording import counted
 
 MOST_ROWS = 100_000
 

@@ -21,7 +21,8 @@ from pebls.tui.listing import exemplar_table, record_table
 from pebls.tui.pane import ModelPane, OpenExemplar, Pane
 from pebls.tui.panel import Panel
 from pebls.tui.scores import method_of, score_facts
-from pebls.tui.words import MUTED, counted, line, lines, percent, plain, setting_text
+from pebls.tui.words import MUTED, line, lines, percent, plain, setting_text
+from pebls.wording import counted
 
 _MOST_CLASSES = 200
 

@@ -15,7 +15,8 @@ from pebls import workbench as wb
 from pebls.settings import SETTINGS, Goal, ScoreName
 from pebls.tui.form import Field, Form, Values
 from pebls.tui.grid import Cell, Column, Grid, Table
-from pebls.tui.words import MUTED, counted, figure, line, lines, percent, plain, setting_text
+from pebls.tui.words import MUTED, figure, line, lines, percent, plain, setting_text
+from pebls.wording import counted
 
 
 class TuneForm(Form["wb.Tuned"]):

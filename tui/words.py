@@ -87,10 +87,6 @@ def setting_text(value: object) -> str:
     return "-" if value is None else str(value).removesuffix(".0")[:200]
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def problem(error: Exception) -> str:
     """An error's message, with advice about command-line flags put in this screen's terms."""
     if not isinstance(error, PeblsError):

@@ -28,7 +28,8 @@ from pebls.tui.sidebar import Catalog, Sidebar, Subject
 from pebls.tui.summary import DatasetSummary, ModelSummary, Waiting, Welcome
 from pebls.tui.tuning import RankingScreen, TuneForm
 from pebls.tui.weights import Weights
-from pebls.tui.words import MUTED, counted, fitted, line, percent, problem, safe
+from pebls.tui.words import MUTED, fitted, line, percent, problem, safe
+from pebls.wording import counted
 
 _MODEL_PANES: dict[str, Callable[[wb.Model], Pane]] = {
     "Summary": ModelSummary,

@@ -12,7 +12,8 @@ from pebls import workbench
 from pebls.cli.commands import Files, Inline, ModelName, QueryOptions, command, source_of
 from pebls.cli.output import Output
 from pebls.cli.session import Session
-from pebls.cli.terminal import counted, padded, printable, shown, table_lines, width_of
+from pebls.cli.terminal import padded, printable, shown, table_lines, width_of
+from pebls.wording import counted
 
 _BARS = " ▁▂▃▄▅▆▇█"
 MOST_WEIGHED = 6

@@ -11,7 +11,8 @@ from pebls.cli.commands import Files, ImportOptions, Replace, command
 from pebls.cli.keeping import DatasetFlag, ModelFlag, chosen_kind
 from pebls.cli.output import Output
 from pebls.cli.session import Session
-from pebls.cli.terminal import counted, padded, printable
+from pebls.cli.terminal import padded, printable
+from pebls.wording import counted
 
 
 def balance_text(classes: dict[str, int]) -> str:

@@ -10,8 +10,8 @@ from pebls import workbench
 from pebls.cli.commands import Replace, Yes, command, confirm
 from pebls.cli.output import Output
 from pebls.cli.session import Session
-from pebls.cli.terminal import counted
 from pebls.errors import NotFoundError, SettingError, StoreError
+from pebls.wording import counted
 
 DatasetFlag = Annotated[bool, typer.Option("--dataset", help="NAME is a dataset.")]
 ModelFlag = Annotated[bool, typer.Option("--model", help="NAME is a model.")]

@@ -10,7 +10,7 @@ import typer
 from pebls import workbench
 from pebls.cli.commands import ModelName, Replace, command
 from pebls.cli.session import Session
-from pebls.cli.terminal import counted
+from pebls.wording import counted
 
 _NARROWING = "Narrowing"
 MANY_HITS = 100

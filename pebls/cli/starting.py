@@ -9,7 +9,8 @@ import typer
 from pebls import workbench
 from pebls.cli.commands import command
 from pebls.cli.session import Session
-from pebls.cli.terminal import counted, printable, table_lines
+from pebls.cli.terminal import printable, table_lines
+from pebls.wording import counted
 
 NEXT = (
     ("tui promoters", "browse exemplars, weights and tables"),

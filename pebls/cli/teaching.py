@@ -20,7 +20,7 @@ from pebls.cli.commands import (
 )
 from pebls.cli.output import Output
 from pebls.cli.session import Session
-from pebls.cli.terminal import counted
+from pebls.wording import counted
 
 
 @command("Models", "train splice --name splice5 -k 5 --vote inverse-square", searches=True)

@@ -22,10 +22,6 @@ def shown(value: Any) -> str:
     )
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def width_of(text: str) -> int:
     if text.isascii():
         return len(text)

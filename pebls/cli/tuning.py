@@ -10,8 +10,9 @@ from pebls import workbench
 from pebls.cli.commands import command
 from pebls.cli.output import Output
 from pebls.cli.session import Session
-from pebls.cli.terminal import counted, printable, table_lines
+from pebls.cli.terminal import printable, table_lines
 from pebls.settings import ScoreName
+from pebls.wording import counted
 
 MOST_LISTED = 10
 FLATTERY = "These scores chose the winner and so flatter it; `pebls evaluate` gives a fair one."

@@ -29,7 +29,6 @@ from pebls.formats.layout import Layout, contents_of
 from pebls.formats.table import (
     ID_NAMES,
     SEQUENCE_NAMES,
-    counted,
     default_name,
     first_named,
     folded,
@@ -37,6 +36,7 @@ from pebls.formats.table import (
     position_of,
     quoted,
 )
+from pebls.wording import counted
 
 _Array = NDArray[Any]
 

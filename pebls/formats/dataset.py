@@ -35,8 +35,9 @@ from pebls.formats.label_file import LabelFile
 from pebls.formats.layout import Layout, contents_of
 from pebls.formats.profile import Kind
 from pebls.formats.roles import infer_roles
-from pebls.formats.table import counted, listed, quoted
+from pebls.formats.table import listed, quoted
 from pebls.read_options import ReadOptions
+from pebls.wording import counted
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
 _NO_STATES = "--three-states needs a label for each position"

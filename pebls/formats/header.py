@@ -16,12 +16,12 @@ from pebls.formats.table import (
     LABEL_NAMES,
     SEQUENCE_NAMES,
     Row,
-    counted,
     folded,
     refuse_ragged,
     split_marks,
 )
 from pebls.read_options import ReadOptions
+from pebls.wording import counted
 
 SAMPLE_ROWS = 300
 _TITLE_ROWS = 40

@@ -10,7 +10,8 @@ from pebls.engine.records import Feature, Schema
 from pebls.errors import InputError
 from pebls.formats.cells import NO_NUMBER, is_blank, number_of, stripped
 from pebls.formats.layout import FEATURES_DESCRIBED, Layout
-from pebls.formats.table import ID_NAMES, LABEL_NAMES, Batch, Table, counted, folded, listed
+from pebls.formats.table import ID_NAMES, LABEL_NAMES, Batch, Table, folded, listed
+from pebls.wording import counted
 
 _SAMPLE = 200
 _CLEAR_LEAD = 0.25

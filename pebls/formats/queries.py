@@ -13,9 +13,10 @@ from pebls.formats.label_file import LabelFile
 from pebls.formats.layout import Layout
 from pebls.formats.matching import Match
 from pebls.formats.opening import open_table
-from pebls.formats.table import Table, counted, listed
+from pebls.formats.table import Table, listed
 from pebls.formats.totals import refuse_totals
 from pebls.read_options import ReadOptions
+from pebls.wording import counted
 
 BATCH_RECORDS = 50_000
 BATCH_LETTERS = 2_000_000

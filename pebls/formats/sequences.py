@@ -10,7 +10,8 @@ from string import ascii_uppercase
 from pebls.engine.records import MISSING, PADDING, Alphabet, Schema, Shape
 from pebls.errors import InputError
 from pebls.formats import limits
-from pebls.formats.table import Place, counted, quoted
+from pebls.formats.table import Place, quoted
+from pebls.wording import counted
 
 _SPACES = " \t\n\r"
 _GAPS = "-.*~?"

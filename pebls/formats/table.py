@@ -12,6 +12,7 @@ import numpy as np
 from pebls.engine.records import Ints, Nominal
 from pebls.errors import InputError, SettingError
 from pebls.formats import limits
+from pebls.wording import counted
 
 Cells = Nominal | Sequence[str]
 """One column of a batch, coded if that came cheaply."""
@@ -157,10 +158,6 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 
 def quoted(text: str) -> str:
     return repr(text if len(text) <= 40 else f"{text[:37]}...")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def check_width(place: str, width: int) -> None:

@@ -14,8 +14,9 @@ from pebls.formats.cells import is_blank, number_of, stripped
 from pebls.formats.decimals import with_plain_numbers
 from pebls.formats.opening import open_table
 from pebls.formats.source import open_source
-from pebls.formats.table import Batch, Table, counted, first_named, folded, listed, quoted
+from pebls.formats.table import Batch, Table, first_named, folded, listed, quoted
 from pebls.read_options import ReadOptions
+from pebls.wording import counted
 
 _Entry = tuple[str, str, str]
 """A place in the file, a feature and its weight, as typed."""

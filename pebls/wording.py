@@ -1,0 +1,5 @@
+"""Wording that the messages of every layer share."""
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
